@@ -1,0 +1,1 @@
+"""Signals: LSL, device bridges, the recorder, file readers, beats and quality."""

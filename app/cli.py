@@ -1,0 +1,44 @@
+"""The `pulseprior` command."""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from pulseprior.app.commands import (
+    bridge,
+    cohort,
+    compare,
+    custody,
+    fit,
+    importing,
+    protocol,
+    recover,
+    review,
+    rig,
+    session,
+)
+from pulseprior.errors import UserError
+
+cli = typer.Typer(
+    help="Heartbeat tapping and predictive inference, from the lab session to fitted models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (
+    session, protocol, rig, bridge, importing, fit, review, custody, cohort, compare, recover,
+):  # fmt: skip
+    cli.add_typer(module.commands)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="pulseprior")
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        sys.exit(f"Error: {error.strerror or error}{where}. Check the path, rights and free space.")

@@ -1,0 +1,50 @@
+"""Checksums of a session's raw files, in the format of `sha256sum`."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+
+from pulseprior.files import write_text
+
+CHECKSUMS = "checksums.sha256"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def seal(folder: Path) -> None:
+    """Checksum the files that have none. An existing one stays, so a change is never blessed."""
+    sums = _read(folder)
+    for path in folder.iterdir():
+        if path.is_file() and path.name not in (*sums, CHECKSUMS) and path.name[0] != ".":
+            sums[path.name] = sha256(path)
+    _write(folder, sums)
+
+
+def unseal(path: Path) -> None:
+    """Drop the checksum of a file that is about to be appended to."""
+    sums = _read(path.parent)
+    if sums.pop(path.name, None):
+        _write(path.parent, sums)
+
+
+def changed_files(folder: Path) -> list[str]:
+    """The names of sealed files that are missing or no longer what they were."""
+    return [
+        name
+        for name, digest in _read(folder).items()
+        if not (folder / name).is_file() or sha256(folder / name) != digest
+    ]
+
+
+def _read(folder: Path) -> dict[str, str]:
+    path = folder / CHECKSUMS
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return {line[66:]: line[:64] for line in lines if line}
+
+
+def _write(folder: Path, sums: dict[str, str]) -> None:
+    write_text(folder / CHECKSUMS, "".join(f"{sums[name]}  {name}\n" for name in sorted(sums)))

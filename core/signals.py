@@ -1,0 +1,93 @@
+"""Recorded signals, whatever device or file they came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """Evenly sampled values, NaN where samples were lost, and the clock that they lie on.
+
+    A device's clock drifts against ours, so time is linear between knots, and runs at
+    `rate_hz` outside them. A file with a steady clock needs one knot: sample 0 at its start.
+    """
+
+    name: str
+    samples: NDArray[np.floating]
+    rate_hz: float
+    knot_index: Floats
+    knot_time_s: Floats
+    unit: str = ""
+    stream: str = ""
+    stream_type: str = ""
+    number: int = 1
+    """Its place in the stream or file, counted from 1."""
+
+    @classmethod
+    def steady(
+        cls,
+        name: str,
+        samples: NDArray[np.floating],
+        rate_hz: float,
+        start_s: float = 0.0,
+        unit: str = "",
+        number: int = 1,
+    ) -> Channel:
+        return cls(name, samples, rate_hz, np.zeros(1), np.array([start_s]), unit, number=number)
+
+    @property
+    def start_s(self) -> float:
+        return float(self.time_at(0))
+
+    @property
+    def end_s(self) -> float:
+        return float(self.time_at(len(self.samples)))
+
+    def time_at(self, index: ArrayLike) -> Floats:
+        """The time of a sample position, which may lie between samples."""
+        return _extended(index, self.knot_index, self.knot_time_s, 1 / self.rate_hz)
+
+    def index_at(self, time_s: ArrayLike) -> Floats:
+        return _extended(time_s, self.knot_time_s, self.knot_index, self.rate_hz)
+
+    def between(self, start_s: float, end_s: float) -> Channel:
+        """The samples in [start, end), on the same clock."""
+        edges = np.ceil(self.index_at([start_s, end_s]) - 1e-6)
+        first, last = np.clip(edges, 0, len(self.samples)).astype(int)
+        return replace(self, samples=self.samples[first:last], knot_index=self.knot_index - first)
+
+    def shifted(self, by_s: float) -> Channel:
+        return replace(self, knot_time_s=self.knot_time_s + by_s)
+
+
+@dataclass(frozen=True)
+class Marker:
+    time_s: float
+    label: str
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What one file holds. Channels and markers share one clock."""
+
+    channels: tuple[Channel, ...]
+    markers: tuple[Marker, ...] = ()
+
+
+@dataclass(frozen=True)
+class BadStretch:
+    start_s: float
+    end_s: float
+    reason: str
+
+
+def _extended(x: ArrayLike, knots_x: Floats, knots_y: Floats, slope: float) -> Floats:
+    at = np.asarray(x, dtype=np.float64)
+    beyond = at - np.clip(at, knots_x[0], knots_x[-1])
+    return np.asarray(np.interp(at, knots_x, knots_y) + slope * beyond)

@@ -1,0 +1,188 @@
+"""The study folder: the one owner of its file names and its locks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pulseprior.errors import UserError
+
+MAX_LABEL_LENGTH = 40
+STUDY_LOCK_WAIT_S = 600.0
+
+
+def label(text: str, entity: str = "sub") -> str:
+    """A participant's or session's BIDS label, exactly as typed but for a `sub-` or `ses-`."""
+    bare = text.strip().removeprefix(f"{entity}-")
+    if not re.fullmatch(rf"[A-Za-z0-9]{{1,{MAX_LABEL_LENGTH}}}", bare):
+        what = "participant ID" if entity == "sub" else "session"
+        raise UserError(
+            f"The {what} {text!r} cannot be used: BIDS allows only the letters A-Z and digits. "
+            f"Use 1 to {MAX_LABEL_LENGTH} of those, such as {'P007' if entity == 'sub' else '1'}."
+        )
+    return bare
+
+
+@dataclass(frozen=True)
+class Session:
+    study: Study
+    participant: str
+    visit: str
+
+    def __str__(self) -> str:
+        return f"{self.participant_id} {self.session_id}"
+
+    @property
+    def participant_id(self) -> str:
+        return f"sub-{self.participant}"
+
+    @property
+    def session_id(self) -> str:
+        return f"ses-{self.visit}"
+
+    @property
+    def stem(self) -> str:
+        return f"{self.participant_id}_{self.session_id}"
+
+    @property
+    def raw(self) -> Path:
+        return self._under(self.study.sourcedata)
+
+    @property
+    def manifest(self) -> Path:
+        return self.raw / "session.json"
+
+    @property
+    def events(self) -> Path:
+        return self.raw / "events.jsonl"
+
+    @property
+    def corrections(self) -> Path:
+        """Beat corrections are people's work: neither raw, nor to be lost with the derivatives."""
+        return self._under(self.study.corrections) / "beats.json"
+
+    @property
+    def bids(self) -> Path:
+        return self._under(self.study.root) / "beh"
+
+    @property
+    def derived(self) -> Path:
+        return self._under(self.study.derived)
+
+    @property
+    def report(self) -> Path:
+        return self.derived / "report.html"
+
+    def recording(self, take: int, part: int, suffix: str = ".xdf") -> Path:
+        return self.raw / f"take-{take}_part-{part}{suffix}"
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Held by whoever appends to, moves or removes this session's raw files."""
+        busy = f"{self} is in use by another pulseprior command. Let that one finish first."
+        return _held(self.study.locks / f"{self.stem.lower()}.lock", 0, busy)
+
+    def _under(self, folder: Path) -> Path:
+        return folder / self.participant_id / self.session_id
+
+
+@dataclass(frozen=True)
+class Study:
+    root: Path
+
+    @classmethod
+    def open(cls, root: Path) -> Study:
+        """An existing study."""
+        study = cls(root.absolute())
+        if not study.sourcedata.is_dir():
+            raise UserError(
+                f"{root} is not a study: it has no sourcedata folder. "
+                "Name the folder that you gave to `run` or `import` as --study."
+            )
+        return study
+
+    @property
+    def sourcedata(self) -> Path:
+        return self.root / "sourcedata"
+
+    @property
+    def corrections(self) -> Path:
+        return self.sourcedata / "corrections"
+
+    @property
+    def audit_log(self) -> Path:
+        return self.sourcedata / "audit.log"
+
+    @property
+    def participants_table(self) -> Path:
+        return self.root / "participants.tsv"
+
+    @property
+    def derived(self) -> Path:
+        return self.root / "derivatives" / "pulseprior"
+
+    @property
+    def cohort(self) -> Path:
+        return self.derived / "cohort"
+
+    @property
+    def report(self) -> Path:
+        return self.derived / "report.html"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / ".locks"
+
+    def table(self, name: str) -> Path:
+        return self.derived / f"{name}.tsv"
+
+    def participants(self) -> list[str]:
+        return sorted(path.name.removeprefix("sub-") for path in self.sourcedata.glob("sub-*/"))
+
+    def session(self, participant: str, visit: str | int) -> Session:
+        """The session that a user means, whether or not it exists yet."""
+        typed = label(participant)
+        # Windows and macOS would put P01 and p01 in one folder.
+        twin = next((p for p in self.participants() if p.lower() == typed.lower()), typed)
+        if twin != typed:
+            raise UserError(
+                f"The ID {typed} differs from this study's {twin} only in letter case. "
+                f"Type {twin} for that participant, or choose another ID."
+            )
+        return Session(self, typed, label(str(visit), "ses"))
+
+    def sessions(self, participant: str | None = None) -> list[Session]:
+        """The sessions that have raw data, by participant and then by visit."""
+        pattern = f"sub-{label(participant) if participant else '*'}/ses-*/session.json"
+        found = [
+            Session(self, path.parent.parent.name[4:], path.parent.name[4:])
+            for path in self.sourcedata.glob(pattern)
+        ]
+        return sorted(found, key=lambda s: (s.participant, s.visit.zfill(MAX_LABEL_LENGTH)))
+
+    def next_visit(self, participant: str) -> int:
+        numbered = [int(s.visit) for s in self.sessions(participant) if s.visit.isdigit()]
+        return max(numbered, default=0) + 1
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Held by whoever writes anything but one session's raw files. A thread may nest it."""
+        busy = f"Another pulseprior command is writing to {self.root}. Let that one finish first."
+        return _held(self.locks / "study.lock", STUDY_LOCK_WAIT_S, busy, nested=True)
+
+
+@contextmanager
+def _held(path: Path, wait_s: float, busy: str, nested: bool = False) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path, is_singleton=nested, thread_local=nested)
+    try:
+        lock.acquire(timeout=wait_s)
+    except Timeout:
+        raise UserError(busy) from None
+    try:
+        yield
+    finally:
+        lock.release()

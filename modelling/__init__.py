@@ -1,0 +1,1 @@
+"""Arrays and tables in, estimates out. No files, no display, no LSL."""

@@ -1,0 +1,1 @@
+"""What a study asks for and what a rig offers: schemas, loaders and shipped files."""

@@ -1,0 +1,89 @@
+"""A rig file: one room's streams, channels, screen, speaker, keys and delays."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pulseprior.records import Record, Role
+
+Seconds = Annotated[float, Field(ge=0, le=1)]
+
+
+class Source(Record):
+    """One channel of an LSL stream. The stream must be the only one that fits what is given."""
+
+    stream: str | None = None
+    type: str | None = None
+    source_id: str | None = None
+    host: str | None = None
+    channel: str | int
+    filter_delay_s: Seconds | None = None
+
+
+class Network(Record):
+    """LSL discovery stays on this computer unless one of these says otherwise."""
+
+    hosts: tuple[str, ...] = ()
+    whole_network: bool = False
+
+
+class Bridge(Record):
+    """A bridge that `run` starts and stops."""
+
+    source: Literal["acqknowledge", "mpdev"]
+
+
+class Screen(Record):
+    number: int = Field(default=1, ge=1)
+    fullscreen: bool = True
+    size: tuple[int, int] = (1024, 768)
+    operator_has_own_screen: bool = False
+
+
+class SpeakerSettings(Record):
+    backend: Literal["ptb", "sounddevice"] = "sounddevice"
+    device: str | None = None
+    volume: float = Field(default=0.5, gt=0, le=1)
+
+
+class KeyMap(Record):
+    """PsychoPy's names for the participant's keys."""
+
+    tap: str = "space"
+    confirm: str = "space"
+    left: str = "left"
+    right: str = "right"
+    stop: str = "down"
+    delay_s: Seconds | None = None
+
+
+class Triggers(Record):
+    kind: Literal["parallel", "serial"]
+    port: str
+
+
+class Calibration(Record):
+    """Written by `pulseprior calibrate`; a delay without its date counts as declared."""
+
+    signal_delay_s: Annotated[float, Field(ge=-1, le=1)] | None = None
+    signal_date: datetime.date | None = None
+    sound_delay_s: Annotated[float, Field(ge=-1, le=1)] | None = None
+    sound_date: datetime.date | None = None
+
+
+class Rig(Record):
+    channels: dict[Role, Source] = {
+        "ecg": Source(stream="pulseprior", channel="ECG"),
+        "ppg": Source(stream="pulseprior", channel="PPG"),
+    }
+    network: Network = Network()
+    bridge: Bridge | None = None
+    screen: Screen = Screen()
+    speaker: SpeakerSettings = SpeakerSettings()
+    keys: KeyMap = KeyMap()
+    triggers: Triggers | None = None
+    calibration: Calibration = Calibration()
+    backup: str | None = None

@@ -1,0 +1,66 @@
+"""Self-contained HTML pages: templates that escape all text, and figures carried inside."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+from contextlib import AbstractContextManager
+
+import matplotlib as mpl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from pulseprior import __version__
+from pulseprior.files import MISSING
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE = PALETTE = (
+    "#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7",
+)  # fmt: skip
+GREY = "#6b7280"
+
+
+def figure_style() -> AbstractContextManager[None]:
+    """Draw and save figures inside this. Users' labels stay text, never mathematics."""
+    return mpl.rc_context(
+        {
+            "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "font.size": 9,
+            "legend.frameon": False,
+            "svg.fonttype": "none",
+            "svg.hashsalt": "pulseprior",
+            "text.parse_math": False,
+        }
+    )
+
+
+def to_svg(figure: Figure) -> str:
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def render(template: str, **content: object) -> str:
+    """Fill a template that extends base.html. It needs `title` and `simulated`."""
+    return _TEMPLATES.get_template(template).render(version=__version__, **content)
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    return MISSING if value is None or math.isnan(value) else f"{value:.{digits}f}"
+
+
+def _svg_uri(svg: str) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("pulseprior.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(number=number, svg_uri=_svg_uri)

@@ -1,0 +1,1 @@
+"""What the participant does. The logic knows no library; one adapter speaks PsychoPy."""

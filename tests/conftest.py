@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+TESTS = Path(__file__).parent
+SHARED_DATA = TESTS.parent.parent / "shared" / "data"
+
+# Before any process can load liblsl, whose default is to multicast to the whole site.
+os.environ["LSLAPICFG"] = str(TESTS / "lsl_loopback.cfg")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("needs the real recordings in ../shared/data, which are not ours to ship")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def pulseprior():
+    """Run the command as a user does, and check how it ended."""
+
+    def run(*arguments, fails=False, typed="", env=None):
+        command = [sys.executable, "-m", "pulseprior.app", *map(str, arguments)]
+        done = subprocess.run(
+            command, input=typed, capture_output=True, text=True, env=env, check=False
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert (done.returncode != 0) == fails, done.stdout + done.stderr
+        return done
+
+    return run
