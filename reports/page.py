@@ -8,6 +8,7 @@ import math
 from contextlib import AbstractContextManager
 
 import matplotlib as mpl
+from cycler import cycler
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
@@ -25,7 +26,7 @@ def figure_style() -> AbstractContextManager[None]:
     """Draw and save figures inside this. Users' labels stay text, never mathematics."""
     return mpl.rc_context(
         {
-            "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+            "axes.prop_cycle": cycler(color=PALETTE),
             "axes.spines.right": False,
             "axes.spines.top": False,
             "font.size": 9,
