@@ -15,16 +15,19 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
 def append_events(path: Path, events: Iterable[Event]) -> None:
-    """Append, and return once the events are on the disk."""
+    """Append all of the events or none, and return once they are on the disk."""
     lines = "".join(event.model_dump_json() + "\n" for event in events)
-    with path.open("a+b") as file:
-        if file.tell():
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":  # a crash tore the last record: leave it on its own line
-                lines = "\n" + lines
-        file.write(lines.encode())
-        file.flush()
-        os.fsync(file.fileno())
+    size = path.stat().st_size
+    try:
+        with path.open("a+b") as file:
+            file.seek(max(size - 1, 0))
+            torn = file.read(1) not in (b"", b"\n")  # by a crash: leave it on a line of its own
+            file.write(b"\n" * torn + lines.encode())
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        os.truncate(path, size)
+        raise
 
 
 def read_events(path: Path) -> list[Event]:

@@ -78,6 +78,14 @@ class Session:
     def report(self) -> Path:
         return self.derived / "report.html"
 
+    @property
+    def trajectories(self) -> Path:
+        return self.derived / "trajectories.tsv"
+
+    @property
+    def beats(self) -> Path:
+        return self.derived / "beats.tsv"
+
     def recording(self, take: int, part: int, suffix: str = ".xdf") -> Path:
         return self.raw / f"take-{take}_part-{part}{suffix}"
 

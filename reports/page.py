@@ -6,14 +6,15 @@ import base64
 import io
 import math
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
-import matplotlib as mpl
-from cycler import cycler
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from pulseprior import __version__
 from pulseprior.files import MISSING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE = PALETTE = (
@@ -24,6 +25,9 @@ GREY = "#6b7280"
 
 def figure_style() -> AbstractContextManager[None]:
     """Draw and save figures inside this. Users' labels stay text, never mathematics."""
+    import matplotlib as mpl
+    from cycler import cycler
+
     return mpl.rc_context(
         {
             "axes.prop_cycle": cycler(color=PALETTE),

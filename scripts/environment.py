@@ -1,0 +1,70 @@
+"""Sets up a checkout: system libraries on Debian, and .venv with the pinned dependencies.
+
+Uses the standard library alone, since it runs before anything is installed.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+TOOLS = ROOT / ".tools"
+UV = "uv==0.14.0"
+DEBIAN_PACKAGES = """
+    xvfb libgl1 libgl1-mesa-dri libglu1-mesa libegl1 libusb-1.0-0 libxi6 libfontconfig1
+    libportaudio2 libasound2-plugins pulseaudio pulseaudio-utils fonts-dejavu-core
+    libdbus-1-3 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0
+    libxcb-shape0 libxkbcommon-x11-0
+"""
+
+
+def program(name: str, environment: Path = VENV) -> str:
+    return str(environment / ("Scripts" if os.name == "nt" else "bin") / name)
+
+
+def call(*command: str) -> None:
+    if subprocess.call(command, cwd=ROOT):
+        sys.exit(f"Failed: {' '.join(command)}")
+
+
+def prepare(*groups: str) -> None:
+    """Install what is missing, with these dependency groups of pyproject.toml."""
+    install_system_packages()
+    uv = program("uv", TOOLS)
+    if not shutil.which(uv):
+        print("Setting up. The first time takes a few minutes.", file=sys.stderr)
+        venv.create(TOOLS, with_pip=True)
+        call(program("python", TOOLS), "-m", "pip", "install", "--quiet", UV)
+    if not shutil.which(program("python")):
+        call(uv, "venv", "--quiet", str(VENV))
+    call(
+        *(uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", str(VENV)),
+        *("--constraints", "constraints.txt", "--editable", "."),
+        *(f"--group={group}" for group in groups),
+    )
+
+
+def install_system_packages() -> None:
+    if not shutil.which("apt-get"):
+        return
+    listing = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n"]
+    known = subprocess.check_output(listing, text=True).splitlines()
+    missing = [name for name in DEBIAN_PACKAGES.split() if f"installed {name}" not in known]
+    if not missing:
+        return
+    as_root = []
+    if os.geteuid():
+        print(f"These system packages are missing: {' '.join(missing)}", file=sys.stderr)
+        if not (sys.stdin.isatty() and input("Install them with sudo? [y/N] ").lower() == "y"):
+            print("Going on without them. Windows and sound may not work.", file=sys.stderr)
+            return
+        as_root = ["sudo"]
+    apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    call(*apt, "update")
+    call(*apt, "install", "--yes", "--no-install-recommends", *missing)
