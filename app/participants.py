@@ -1,0 +1,153 @@
+"""participants.tsv: the one table of a study that both people and the program write to."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pulseprior.errors import UserError
+from pulseprior.files import write_tsv
+from pulseprior.study import Study, label
+from pulseprior.tables import NO_NUMBER, Table, read_table
+
+ID = "participant_id"
+ID_ALIASES = (ID, "participant", "subject", "subject_id", "sub", "subj", "id")
+BIDS_COLUMNS = ("age", "sex", "handedness", "group")
+
+
+def read_participants(study: Study, needed: Sequence[str] = ()) -> pd.DataFrame:
+    """A row for everyone who is listed or has data, with NaN for what is missing.
+
+    Name the columns that an analysis will use in `needed`. Those are found whatever their letter
+    case, and one that mixes numbers with words is refused instead of becoming a set of groups.
+    """
+    table = _read(study, needed)
+    frame = pd.DataFrame({name: _values(table, name, name in needed) for name in table.cells})
+    frame[ID] = table.cells[ID]
+    return _with_everyone(study, frame.set_index(ID)).reset_index()
+
+
+def sync_participants(study: Study) -> None:
+    """Add rows for new participants, and put a table that was saved in another form back as TSV."""
+    with study.lock():
+        write_participants(study, typed_participants(study))
+
+
+def typed_participants(study: Study) -> pd.DataFrame:
+    """The table as text, indexed by `sub-ID`. An empty string is a missing value."""
+    return as_typed(_read(study, ())).set_index(ID)
+
+
+def write_participants(study: Study, typed: pd.DataFrame) -> None:
+    """Store a changed `typed_participants`, leaving the file alone where it says the same."""
+    path = study.participants_table
+    table = _with_everyone(study, typed).fillna("").astype(object).reset_index()
+    lines = [table.columns, *table.replace("", "n/a").to_numpy()]
+    text = "".join("\t".join(cells) + "\n" for cells in lines)
+    # Excel on Windows holds an open file, so a needless write would fail.
+    if not path.exists() or path.read_bytes() != text.encode():
+        write_tsv(path, table)
+
+
+def read_sheet(
+    path: Path,
+    needed: Sequence[str] = (),
+    renames: Mapping[str, str] | None = None,
+    fix: str = "Rename the column that holds the IDs.",
+) -> Table:
+    """Any table about participants, with its IDs as `sub-ID`."""
+    table = read_table(
+        path,
+        [ID],
+        [*needed, *BIDS_COLUMNS],
+        aliases={ID: ID_ALIASES},
+        renames=renames,
+        hand_typed=True,
+        fix=fix,
+    )
+    return Table(path, table.cells.assign(**{ID: "sub-" + labels(table, ID)}), table.separator)
+
+
+def as_typed(table: Table) -> pd.DataFrame:
+    """A table's text, but with decimal points, which BIDS requires."""
+    typed = pd.DataFrame({name: table.text(name) for name in table.cells}, dtype=object)
+    for name in typed:
+        if table.share_of_numbers(name) == 1:
+            try:
+                numbers = table.numbers(name)
+            except UserError:  # ambiguous: it stays as typed until an analysis needs it
+                continue
+            typed[name] = typed[name].str.replace(",", ".").where(numbers.notna(), "")
+    return typed
+
+
+def labels(table: Table, column: str, entity: str = "sub") -> pd.Series:
+    """A column of IDs or sessions as BIDS labels. Two spellings never become one label."""
+    typed = table.text(column, required=True)
+    bare: dict[str, str] = {}
+    spelled: dict[str, str] = {}
+    for row, text in typed.drop_duplicates().items():
+        try:
+            bare[text] = label(text, entity)
+        except UserError as error:
+            raise table.error(row, str(error)) from None
+        if (twin := spelled.setdefault(bare[text].lower(), text)) != text:
+            raise table.error(
+                row,
+                f"{column} {text!r} and {twin!r} would share a folder. "
+                "Spell them alike if they are the same, or else change one.",
+            )
+    return typed.map(bare).astype(object)
+
+
+def refuse_near_misses(table: Table, known: Collection[str]) -> None:
+    """Refuse an ID that is a known one but for its letter case, or for zeros that Excel dropped."""
+    listed = set(table.cells[ID])
+    by_case = {name.lower(): name for name in known}
+    by_number = {name[4:].lstrip("0"): name for name in known if name not in listed}
+    for row, name in table.cells[ID].drop_duplicates().items():
+        twin = by_case.get(name.lower()) or by_number.get(name[4:].lstrip("0"), name)
+        if twin != name:
+            raise table.error(
+                row, f"{name[4:]} is not in this study, but {twin[4:]} is. Write {twin} there."
+            )
+
+
+def _read(study: Study, needed: Sequence[str]) -> Table:
+    path = study.participants_table
+    table = Table(path, pd.DataFrame({ID: []}, dtype=object))
+    if path.exists():
+        table = read_sheet(path, needed)
+        table.refuse(table.cells[ID].duplicated(), ID, "is listed twice. Keep one of its rows.")
+        refuse_near_misses(table, _with_data(study))
+    if absent := [name for name in needed if name not in table]:
+        raise UserError(
+            f"{path} has no column {absent[0]!r}. It has: {', '.join(table.cells)}. "
+            "Add the column, or merge your own sheet with `pulseprior import participants`."
+        )
+    return table
+
+
+def _values(table: Table, column: str, needed: bool) -> pd.Series:
+    share = table.share_of_numbers(column)
+    if share == 1 or (needed and share >= 0.5):
+        try:
+            return table.numbers(column)
+        except UserError:
+            if needed:
+                raise
+    text = table.text(column).map(lambda cell: " ".join(unicodedata.normalize("NFC", cell).split()))
+    # "none" is a real answer, for example about medication.
+    text = text.mask(text.map(str.lower).isin(NO_NUMBER - {"none"})).astype("str")
+    return text.groupby(text.str.casefold()).transform("first")
+
+
+def _with_data(study: Study) -> list[str]:
+    return [*dict.fromkeys(session.participant_id for session in study.sessions())]
+
+
+def _with_everyone(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.reindex(pd.Index([*dict.fromkeys([*frame.index, *_with_data(study)])], name=ID))
