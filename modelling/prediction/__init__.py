@@ -1,0 +1,1 @@
+"""Models of the predictive-inference tasks: learners, their likelihood and their fits."""

@@ -1,0 +1,122 @@
+"""Checking a table of trials, and putting each session's rows in the order they were seen."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from pulseprior.errors import UserError
+
+Scale = tuple[float, float]
+KEYS = ("participant", "session", "condition")
+POSITIONS = ("outcome", "prediction")
+NUMBERS = (*POSITIONS, "trial", "confidence", "true_mean", "true_sd")
+MAX_TRIALS = 20_000
+"""In one session and condition: over a day of play."""
+# Tasks let noise or a cursor run a little past the ends. A wrong scale runs far past them.
+OVERSHOOT = 0.1
+LEAST_SHARE_OF_SCALE = 0.02
+
+
+def key_columns(trials: pd.DataFrame) -> list[str]:
+    return [name for name in KEYS if name in trials]
+
+
+def series_numbers(trials: pd.DataFrame) -> pd.Series:
+    """Numbers each row's participant, session and condition, in order of first appearance."""
+    if keys := key_columns(trials):
+        return trials.groupby(keys, sort=False, observed=True).ngroup()
+    return pd.Series(0, index=trials.index)
+
+
+def check_trials(trials: pd.DataFrame, scale: Scale, circular: bool) -> pd.DataFrame:
+    """The table with numbers as numbers, by series and in trial order, with its own index.
+
+    Messages name a row by its index.
+    """
+    _check_columns(trials)
+    checked = trials.assign(**{n: _numbers(trials[n]) for n in NUMBERS if n in trials})
+    for name in (*KEYS, "block", "trial"):
+        if name in checked and checked[name].isna().any():
+            row = checked[name].isna().idxmax()
+            raise UserError(f"Row {row} has no {name}. Fill it in, or remove the row.")
+    _check_scale(checked, scale, circular)
+    return _in_order(checked)
+
+
+def _check_columns(trials: pd.DataFrame) -> None:
+    if not isinstance(trials, pd.DataFrame):
+        raise UserError("The trials must be a pandas DataFrame. Read a file with pandas.read_csv.")
+    found = ", ".join(map(str, trials.columns))
+    if absent := [name for name in POSITIONS if name not in trials]:
+        raise UserError(
+            f"The trials have no column {' or '.join(absent)}; theirs are: {found}. "
+            "Name the columns outcome and prediction."
+        )
+    if trials.columns.has_duplicates:
+        raise UserError(f"Two columns of the trials have one name ({found}). Rename one.")
+    if trials.empty:
+        raise UserError("There are no trials. Give a table with a row for each trial.")
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    wrong = (cells.notna() & ~np.isfinite(numbers)).to_numpy()
+    if wrong.any():
+        first = wrong.argmax()
+        raise UserError(
+            f"The {cells.name} in row {cells.index[first]} is {str(cells.iloc[first])!r}, which is "
+            "not a finite number. Correct it, or leave it empty if it is missing."
+        )
+    return numbers
+
+
+def _check_scale(trials: pd.DataFrame, scale: Scale, circular: bool) -> None:
+    if np.shape(scale) != (2,) or not -math.inf < scale[0] < scale[1] < math.inf:
+        raise UserError(f"The scale {scale} cannot be used. Give its low end, then its high end.")
+    low, high = scale
+    span = high - low
+    outcomes = trials["outcome"]
+    if outcomes.isna().all():
+        raise UserError("Every outcome is missing. Check that the right column is named outcome.")
+    # A circle's zero is arbitrary: 0 to 360 and -180 to 180 are one scale.
+    middle = (outcomes.min() + outcomes.max()) / 2 if circular else (low + high) / 2
+    for name in POSITIONS:
+        beyond = ((trials[name] - middle).abs() / span - 0.5).fillna(0).to_numpy()
+        if beyond.max() > (1 if circular and name == "prediction" else OVERSHOOT):
+            worst = beyond.argmax()
+            raise UserError(
+                f"The {name} in row {trials.index[worst]} is {trials[name].iloc[worst]:g}, far "
+                f"outside the scale {low:g} to {high:g}; the {name}s run from "
+                f"{trials[name].min():g} to {trials[name].max():g}. Give the task's own scale, "
+                "or leave the cell empty if it is a code for a missed trial."
+            )
+    if outcomes.nunique() > 20 and outcomes.max() - outcomes.min() < LEAST_SHARE_OF_SCALE * span:
+        raise UserError(
+            f"The outcomes run only from {outcomes.min():g} to {outcomes.max():g}, on a scale of "
+            f"{low:g} to {high:g}. Give the task's own scale, in the outcomes' units."
+        )
+
+
+def _in_order(trials: pd.DataFrame) -> pd.DataFrame:
+    place = pd.DataFrame({"series": series_numbers(trials).to_numpy()})
+    if (longest := place["series"].value_counts().max()) > MAX_TRIALS:
+        raise UserError(
+            f"One session has {longest} trials, and the limit is {MAX_TRIALS}. "
+            "Tell sessions apart with the columns participant and session."
+        )
+    if "trial" in trials:
+        place["trial"] = trials["trial"].to_numpy()
+        if "block" in trials:
+            # Where trials are numbered through the session, their numbers alone give the order.
+            renumbered = place.duplicated().groupby(place["series"]).transform("any")
+            place.insert(1, "block", pd.factorize(trials["block"], sort=True)[0] * renumbered)
+        if (repeated := place.duplicated()).any():
+            second = repeated.argmax()
+            raise UserError(
+                f"Row {trials.index[second]} repeats trial {place['trial'][second]:g}. Remove the "
+                "copy, or tell the two apart with participant, session, condition or block."
+            )
+    return trials.iloc[place.sort_values(list(place), kind="stable").index]
