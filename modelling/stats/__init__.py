@@ -1,0 +1,1 @@
+"""Group statistics: arrays and tables in, tables out."""

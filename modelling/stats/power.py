@@ -1,0 +1,80 @@
+"""Power to find an effect on a parameter that is itself estimated with error."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import pandas as pd
+from scipy import stats
+from statsmodels.stats.power import TTestIndPower
+
+from pulseprior.errors import UserError
+
+ALPHA = 0.05
+TARGET_POWER = 0.8
+_SIZES = range(6, 1_000_001)
+_MAX_D = 5
+
+
+def power_table(
+    recovery: Mapping[str, float],
+    n_participants: int,
+    *,
+    d: float | None = None,
+    r: float | None = None,
+) -> pd.DataFrame:
+    """Two-sided power at 5% for each parameter, given the correlation of its estimates with truth.
+
+    `d` is a difference between two equal groups, in SDs of the true parameter, and `r` a score's
+    correlation with the true parameter. Estimation error shrinks either by that recovery.
+    """
+    check_design(n_participants, d=d, r=r)
+    rows = []
+    for kind, effect, power in (("d", d, _difference_power), ("r", r, _correlation_power)):
+        if effect is None:
+            continue
+        for parameter, recovered in recovery.items():
+            row = {"parameter": parameter, "kind": kind, "effect": effect, "n": n_participants}
+            row |= {"recovery": recovered, "power_if_exact": power(abs(effect), n_participants)}
+            if math.isfinite(recovered):
+                seen = effect * max(recovered, 0)
+                at_size = partial(power, abs(seen))
+                row |= {"observed_effect": seen, "power": at_size(n_participants)}
+                row["n_for_80_percent"] = _size_needed(at_size)
+            rows.append(row)
+    columns = "parameter kind effect n recovery observed_effect power_if_exact power"
+    return pd.DataFrame(rows, columns=[*columns.split(), "n_for_80_percent"])
+
+
+def check_design(n_participants: int, *, d: float | None = None, r: float | None = None) -> None:
+    """Refuse an impossible question, which is best done before any long simulation."""
+    if n_participants not in _SIZES:
+        raise UserError(f"Power needs a sample size from {_SIZES[0]} to {_SIZES[-1]:,} people.")
+    if d is not None and not abs(d) <= _MAX_D:
+        raise UserError(f"Give the group difference in SDs, up to {_MAX_D}, such as 0.5; not {d}.")
+    if r is not None and not abs(r) < 1:
+        raise UserError(f"Give a correlation between -1 and 1, such as 0.3; not {r}.")
+
+
+def _difference_power(d: float, n: int) -> float:
+    half = n // 2
+    # SciPy's noncentral t gives NaN far out in its tail, where power is 1.
+    power = float(TTestIndPower().power(d, half, ALPHA, ratio=(n - half) / half))
+    return 1.0 if math.isnan(power) else power
+
+
+def _correlation_power(r: float, n: int) -> float:
+    """By Fisher's z with its first-order bias (Cohen 1988)."""
+    t = stats.t.isf(ALPHA / 2, n - 2)
+    critical = math.atanh(t / math.sqrt(t**2 + n - 2))
+    expected = math.atanh(r) + r / (2 * (n - 1))
+    sides = [(sign * expected - critical) * math.sqrt(n - 3) for sign in (1, -1)]
+    return float(stats.norm.cdf(sides).sum())
+
+
+def _size_needed(power_at: Callable[[int], float]) -> float:
+    index = bisect_left(_SIZES, TARGET_POWER, key=power_at)
+    return _SIZES[index] if index < len(_SIZES) else math.nan
