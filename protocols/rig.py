@@ -7,9 +7,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pulseprior.records import Record, Role
+from pulseprior.records import Delay, Delays, Record, Role
 
 Seconds = Annotated[float, Field(ge=0, le=1)]
+# Anything else could spoil liblsl's settings, which then fall back to searching the whole site.
+Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=253)]
 
 
 class Source(Record):
@@ -20,13 +22,14 @@ class Source(Record):
     source_id: str | None = None
     host: str | None = None
     channel: str | int
+    """Its label, or its number counted from 1."""
     filter_delay_s: Seconds | None = None
 
 
 class Network(Record):
     """LSL discovery stays on this computer unless one of these says otherwise."""
 
-    hosts: tuple[str, ...] = ()
+    hosts: Annotated[tuple[Host, ...], Field(max_length=16)] = ()
     whole_network: bool = False
 
 
@@ -87,3 +90,21 @@ class Rig(Record):
     triggers: Triggers | None = None
     calibration: Calibration = Calibration()
     backup: str | None = None
+
+    def delays(self) -> Delays:
+        """Each delay with where it comes from."""
+        found = self.calibration
+        return Delays(
+            signal=_delay(found.signal_delay_s, found.signal_date),
+            sound=_delay(found.sound_delay_s, found.sound_date),
+            key=_delay(self.keys.delay_s),
+            filters={role: _delay(source.filter_delay_s) for role, source in self.channels.items()},
+        )
+
+
+def _delay(seconds: float | None, measured_on: datetime.date | None = None) -> Delay:
+    if seconds is None:
+        return Delay()
+    if measured_on is None:
+        return Delay(seconds=seconds, source="declared")
+    return Delay(seconds=seconds, source="measured", date=measured_on.isoformat())
