@@ -1,0 +1,157 @@
+"""Event codes on a parallel port or a serial trigger box."""
+
+from __future__ import annotations
+
+import queue
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Protocol, Self
+
+from pulseprior import events
+from pulseprior.errors import UserError
+from pulseprior.protocols.rig import Triggers
+
+PULSE_S = 0.010
+GAP_S = 0.005
+"""At zero between two codes, so that a recorder at 250 Hz or more sees equal codes as two."""
+BAUD_RATE = 115_200
+WRITE_TIMEOUT_S = 1.0
+CALIBRATION_CODE = 255
+"""Every line goes high, so any one of them can be looped."""
+
+# Up to 10, these are the codes of the original tapping task.
+_CODES: dict[type[events.Timed], int] = {
+    events.Instructions: 1,
+    events.StepStart: 2,
+    events.BlockStart: 4,
+    events.Tone: 5,
+    events.Tap: 6,
+    events.BlockEnd: 8,
+    events.StepEnd: 9,
+    events.Rating: 10,
+    events.BreathRelease: 11,
+    events.Trial: 12,
+}
+_BLOCK_INSTRUCTIONS = 3
+
+
+def trigger_code(event: events.Event) -> int | None:
+    if isinstance(event, events.Instructions) and event.condition:
+        return _BLOCK_INSTRUCTIONS
+    return _CODES.get(type(event))
+
+
+class Port(Protocol):
+    def write(self, code: int) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class TriggerOutput:
+    """Sends codes from a thread of its own, in order, each as a whole pulse.
+
+    With no port it sends nothing. If the port fails, `problem` says so and the session goes on.
+    """
+
+    def __init__(self, port: Port | None) -> None:
+        self.problem: str | None = None
+        self._port = port
+        self._codes: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def send(self, code: int) -> None:
+        self._codes.put(code)
+
+    def close(self) -> None:
+        """Return once the codes that are waiting have gone out."""
+        self._codes.put(None)
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _work(self) -> None:
+        while (code := self._codes.get()) is not None:
+            if self._port is None or self.problem:
+                continue
+            try:
+                self._port.write(code)
+                time.sleep(PULSE_S)
+                self._port.write(0)
+                time.sleep(GAP_S)
+            except OSError as error:
+                self.problem = f"Triggers stopped going out ({error}). Check the trigger cable."
+        if self._port is not None:
+            with suppress(OSError):
+                self._port.close()
+
+
+def open_triggers(settings: Triggers | None) -> TriggerOutput:
+    return TriggerOutput(open_port(settings) if settings else None)
+
+
+def open_port(settings: Triggers) -> Port:
+    """An open port with every line low."""
+    try:
+        port = _Serial(settings.port) if settings.kind == "serial" else _Parallel(settings.port)
+        port.write(0)
+    except (OSError, ValueError) as error:
+        if isinstance(error, UserError):
+            raise
+        raise UserError(
+            f"The {settings.kind} port {settings.port} cannot be opened ({error}). "
+            f"{_serial_fix() if settings.kind == 'serial' else _PARALLEL_FIX}"
+        ) from error
+    return port
+
+
+class _Serial:
+    def __init__(self, name: str) -> None:
+        import serial
+
+        self._port = serial.Serial(name, BAUD_RATE, write_timeout=WRITE_TIMEOUT_S, exclusive=True)
+
+    def write(self, code: int) -> None:
+        self._port.write(bytes([code]))
+
+    def close(self) -> None:
+        self._port.close()
+
+
+def _serial_fix() -> str:
+    from serial.tools.list_ports import comports
+
+    names = ", ".join(port.device for port in comports()) or "none"
+    return (
+        "Plug in the trigger box, close other programs that use it, and check `port` under "
+        f"[triggers] in the rig file. Serial ports found: {names}."
+    )
+
+
+_PARALLEL_FIX = (
+    "Check `port` under [triggers] in the rig file: on Windows an address such as 0x0378, on "
+    "Linux a device such as /dev/parport0, which needs the ppdev module and the lp group."
+)
+
+
+class _Parallel:
+    def __init__(self, address: str) -> None:
+        if sys.platform == "darwin":  # PsychoPy would open a dummy and fail at the first code
+            raise UserError("macOS has no parallel port. Use a serial trigger box.")
+        from psychopy import parallel
+
+        if parallel.ParallelPort is None:
+            raise UserError("The parallel port has no driver. Install inpoutx64.dll.")
+        self._port = parallel.ParallelPort(int(address, 16) if sys.platform == "win32" else address)
+
+    def write(self, code: int) -> None:
+        self._port.setData(code)
+
+    def close(self) -> None:
+        del self._port  # PsychoPy releases the port only when it is collected
