@@ -18,11 +18,7 @@ from pulseprior.study import Session
 def creating(session: Session, manifest: Manifest) -> Iterator[None]:
     """Start a session that does not exist. Its files are sealed when the block ends."""
     with session.lock():
-        if session.manifest.exists():
-            raise UserError(
-                f"{session} already exists, and a session is never overwritten. Check the ID, "
-                "choose another --session, or continue an interrupted run with --resume."
-            )
+        require_new(session)
         session.raw.mkdir(parents=True, exist_ok=True)
         session.events.touch()
         write_json(session.manifest, manifest.model_dump(mode="json"))
@@ -43,6 +39,14 @@ def extending(session: Session) -> Iterator[list[Event]]:
 
 def next_take(history: list[Event]) -> int:
     return 1 + sum(isinstance(event, TakeStart) for event in history)
+
+
+def require_new(session: Session) -> None:
+    if session.manifest.exists():
+        raise UserError(
+            f"{session} already exists, and a session is never overwritten. Check the ID, "
+            "choose another --session, or continue an interrupted run with --resume."
+        )
 
 
 def require_unchanged(session: Session) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pulseprior.events import Event, TakeStart
+from pulseprior.events import Event, TakeEnd, TakeStart
 from pulseprior.records import Delays
 
 Kind = TypeVar("Kind")
@@ -26,6 +26,10 @@ def read_takes(events: Sequence[Event]) -> list[Take]:
             takes.append(Take(event.take, event.delays, []))
         takes[-1].events.append(event)
     return takes
+
+
+def is_finished(events: Sequence[Event]) -> bool:
+    return any(end.finished for end in only(TakeEnd, events))
 
 
 def only(kind: type[Kind], events: Iterable[Event]) -> list[Kind]:
