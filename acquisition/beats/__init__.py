@@ -1,0 +1,31 @@
+"""Heartbeats and their quality, pulse transit time and breath-holds, from recorded signals."""
+
+from pulseprior.acquisition.beats.breathing import breath_hold_s
+from pulseprior.acquisition.beats.corrections import (
+    Corrections,
+    apply_corrections,
+    read_corrections,
+)
+from pulseprior.acquisition.beats.detector import detect_beats, find_heartbeats
+from pulseprior.acquisition.beats.heartbeats import Heartbeats
+from pulseprior.acquisition.beats.pulse import pulse_feet, pulse_transit_s
+from pulseprior.acquisition.beats.quality import LEAD_WINDOW_S, Verdict, judge_block, lead_problem
+from pulseprior.acquisition.beats.variability import HeartSummary, heart_summary
+
+__all__ = [
+    "LEAD_WINDOW_S",
+    "Corrections",
+    "HeartSummary",
+    "Heartbeats",
+    "Verdict",
+    "apply_corrections",
+    "breath_hold_s",
+    "detect_beats",
+    "find_heartbeats",
+    "heart_summary",
+    "judge_block",
+    "lead_problem",
+    "pulse_feet",
+    "pulse_transit_s",
+    "read_corrections",
+]

@@ -1,0 +1,69 @@
+"""From an ECG to its heartbeats."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pulseprior.acquisition.beats.complexes import find_complexes
+from pulseprior.acquisition.beats.ectopy import find_ectopic
+from pulseprior.acquisition.beats.heartbeats import Heartbeats, merged
+from pulseprior.acquisition.beats.noise import screen, why_no_beats
+from pulseprior.acquisition.beats.trace import prepare
+from pulseprior.errors import UserError
+from pulseprior.signals import BadStretch, Channel, Floats
+
+# 100 Hz with room for a slow clock, and the fastest rate of common amplifiers.
+RATES_HZ = (95.0, 20_000.0)
+MOST_SAMPLES = 400_000_000
+SHORTEST_S = 2.0
+
+
+def detect_beats(ecg: ArrayLike, rate_hz: float) -> Floats:
+    """R-peak times in seconds from the first sample, for an ECG of any unit and polarity.
+
+    Lost samples are NaN. Where there is no heartbeat there are no times: `find_heartbeats`
+    says why, and marks noisy stretches and ectopic beats.
+    """
+    try:
+        samples = np.atleast_1d(np.squeeze(ecg))
+        if samples.dtype not in (np.float32, np.float64):
+            samples = samples.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"The ECG must hold only numbers, with NaN for gaps: {error}.") from error
+    if samples.ndim != 1:
+        raise UserError(f"The ECG has the shape {samples.shape}. Give one lead at a time.")
+    return find_heartbeats(Channel.steady("ECG", samples, rate_hz)).times_s
+
+
+def find_heartbeats(channel: Channel) -> Heartbeats:
+    _check_limits(channel)
+    start_s, end_s = channel.start_s, channel.end_s
+    if len(channel.samples) < SHORTEST_S * channel.rate_hz:
+        return Heartbeats.none(f"the ECG is shorter than {SHORTEST_S:g} s", start_s, end_s)
+    trace = prepare(channel.samples, channel.rate_hz)
+    beats, bad = screen(trace, *find_complexes(trace))
+    if not len(beats.time_s):
+        return Heartbeats.none(why_no_beats(trace), start_s, end_s)
+
+    def on_clock(time_s: ArrayLike) -> Floats:
+        return channel.time_at(np.multiply(time_s, channel.rate_hz))
+
+    edges_s = on_clock([(stretch.start_s, stretch.end_s) for stretch in bad]).tolist()
+    stretches = (BadStretch(a, b, s.reason) for (a, b), s in zip(edges_s, bad, strict=True))
+    return Heartbeats(
+        on_clock(beats.time_s), find_ectopic(beats), merged(stretches), start_s, end_s
+    )
+
+
+def _check_limits(channel: Channel) -> None:
+    if not RATES_HZ[0] <= channel.rate_hz <= RATES_HZ[1]:
+        raise UserError(
+            f"Beats cannot be timed in an ECG sampled at {channel.rate_hz:g} Hz. Check the rate, "
+            f"which must be from 100 to {RATES_HZ[1]:,.0f} samples a second."
+        )
+    if len(channel.samples) > MOST_SAMPLES:
+        raise UserError(
+            f"The ECG has {len(channel.samples):,} samples, and the limit is {MOST_SAMPLES:,}. "
+            "Split the recording."
+        )

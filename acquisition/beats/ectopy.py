@@ -1,0 +1,34 @@
+"""Which beats are ectopic: those that come early, or have another shape than the rest."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pulseprior.acquisition.beats.complexes import Complexes, usual_interval_s
+from pulseprior.acquisition.beats.series import Mask, running_quantile
+from pulseprior.signals import Floats
+
+EARLY = 0.82
+OTHER_SHAPE = 0.8
+
+
+def find_ectopic(beats: Complexes) -> Mask:
+    early = premature(beats.time_s)
+    # In bigeminy the ectopic shape is as common as the normal one, but it is the early one.
+    alike = beats.likeness > OTHER_SHAPE
+    normal = (alike[~early].sum(axis=0) - alike[early].sum(axis=0)).argmax()
+    likeness = beats.likeness[:, normal]
+    # A shape that lasts is a change of posture or of electrodes.
+    passing = running_quantile(likeness, 10, share=0.7) > OTHER_SHAPE
+    return early | ((likeness < OTHER_SHAPE) & passing)
+
+
+def premature(times_s: Floats) -> Mask:
+    """Beats that cut the rhythm short and are followed by a pause. Breathing does it gradually."""
+    early = np.zeros(len(times_s), dtype=bool)
+    if len(times_s) > 3:
+        intervals_s = np.diff(times_s)
+        before, own, after = intervals_s[:-2], intervals_s[1:-1], intervals_s[2:]
+        usual = usual_interval_s(times_s)[1:-1]
+        early[2:-1] = (own < EARLY * before) & (own < EARLY * after) & (own <= 1.05 * usual)
+    return early

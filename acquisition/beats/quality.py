@@ -1,0 +1,54 @@
+"""Whether a block's ECG will do. Nothing here sees a tap, so performance cannot sway it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from pulseprior.acquisition.beats.detector import find_heartbeats
+from pulseprior.acquisition.beats.heartbeats import NOISY, Heartbeats
+from pulseprior.signals import Channel
+
+MOST_BAD_SHARE = 0.1
+HEART_RATES_BPM = (25.0, 220.0)
+LEAD_WINDOW_S = 6.0
+LEAD_SHORTEST_S = 4.0
+LEAD_ALARM_S = 1.5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    usable: bool
+    reason: str = ""
+
+
+def judge_block(heartbeats: Heartbeats, start_s: float, end_s: float) -> Verdict:
+    if heartbeats.reason:
+        return Verdict(False, f"no beats: {heartbeats.reason}")
+    block = heartbeats.between(start_s, end_s)
+    bad_s: dict[str, float] = defaultdict(float)
+    for stretch in block.bad:
+        bad_s[stretch.reason] += stretch.end_s - stretch.start_s
+    total_s, duration_s = sum(bad_s.values()), end_s - start_s
+    if total_s > MOST_BAD_SHARE * duration_s:
+        cause = max(bad_s, key=bad_s.__getitem__)
+        return Verdict(False, f"{total_s:.1f} s of {duration_s:.0f} s are bad: {cause}")
+    if len(block.times_s) < 3:
+        return Verdict(False, "the block holds fewer than three beats")
+    rate_bpm = 60 * len(block.times_s) / (duration_s - total_s)
+    if not HEART_RATES_BPM[0] <= rate_bpm <= HEART_RATES_BPM[1]:
+        return Verdict(False, f"{rate_bpm:.0f} beats a minute is not a plausible heart rate")
+    return Verdict(True)
+
+
+def lead_problem(channel: Channel) -> str | None:
+    """What is wrong with the ECG right now, if anything. A passing twitch raises no alarm."""
+    recent = channel.between(channel.end_s - LEAD_WINDOW_S, channel.end_s)
+    if len(recent.samples) < LEAD_SHORTEST_S * recent.rate_hz:
+        return None
+    heartbeats = find_heartbeats(recent)
+    for stretch in heartbeats.bad:
+        lasting_s = LEAD_SHORTEST_S if stretch.reason == NOISY else LEAD_ALARM_S
+        if stretch.end_s > recent.end_s - 0.5 and stretch.end_s - stretch.start_s >= lasting_s:
+            return stretch.reason
+    return None

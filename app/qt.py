@@ -1,0 +1,117 @@
+"""What the console and the review window share: the application, its look, and a signal plot."""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import cache
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QApplication, QLabel, QWidget
+
+from pulseprior.acquisition.beats import Heartbeats
+from pulseprior.errors import UserError
+from pulseprior.signals import Channel, Floats
+
+INK, BLUE, VERMILION, GREEN, ORANGE = "#1f2937", "#0072B2", "#D55E00", "#009E73", "#E69F00"
+MOST_POINTS = 8000
+
+
+@cache
+def application() -> QApplication:
+    # Qt aborts the whole process when it finds no screen.
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+        raise UserError("This command opens a window, and there is no screen. Run it on a desktop.")
+    app = QApplication(["pulseprior"])
+    app.setStyle("Fusion")
+    pg.setConfigOptions(background="w", foreground=INK)
+    return app
+
+
+def plain_label(text: str = "") -> QLabel:
+    """A label that never takes its text for HTML."""
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setText(text)
+    return label
+
+
+class TracePlot(pg.PlotWidget):  # type: ignore[misc]
+    """A signal with its beats and bad stretches. Only what is in view is drawn.
+
+    Methods take times on the channel's clock. The axis counts from `origin_s`.
+    """
+
+    def __init__(self, parent: QWidget | None = None, view: pg.ViewBox | None = None) -> None:
+        super().__init__(parent, viewBox=view, enableMenu=False)
+        self.hideButtons()
+        self.hideAxis("left")
+        self.disableAutoRange()
+        self.setMouseEnabled(x=False, y=False)
+        self.origin_s = 0.0
+        self._channel: Channel | None = None
+        self._heartbeats: Heartbeats | None = None
+        self.bad = pg.BarGraphItem(
+            x0=[], x1=[], y0=0, y1=1, pen=(0, 0, 0, 0), brush=f"{VERMILION}30"
+        )
+        self.curve = pg.PlotCurveItem(pen=INK)
+        self.normal = pg.ScatterPlotItem(symbol="o", size=10, pen=None, brush=BLUE)
+        self.ectopic = pg.ScatterPlotItem(symbol="d", size=14, pen=None, brush=ORANGE)
+        for item in (self.bad, self.curve, self.normal, self.ectopic):
+            self.addItem(item)
+        self.sigXRangeChanged.connect(self._draw)
+
+    def show_channel(self, channel: Channel, origin_s: float = 0.0) -> None:
+        self._channel, self.origin_s = channel, origin_s
+        self._draw()
+
+    def show_beats(self, heartbeats: Heartbeats) -> None:
+        self._heartbeats = heartbeats
+        self._draw()
+
+    def look_at(self, start_s: float, end_s: float) -> None:
+        self.setXRange(start_s - self.origin_s, end_s - self.origin_s, padding=0)
+
+    def in_view_s(self) -> tuple[float, float]:
+        left, right = self.getViewBox().viewRange()[0]
+        return left + self.origin_s, right + self.origin_s
+
+    def _draw(self) -> None:
+        if self._channel is None:
+            return
+        start_s, end_s = self.in_view_s()
+        channel = self._channel.between(start_s, end_s)
+        times_s, values = _outline(channel)
+        self.curve.setData(times_s - self.origin_s, values, connect="finite")
+        seen = values[np.isfinite(values)]
+        low, high = (float(seen.min()), float(seen.max())) if len(seen) else (0.0, 0.0)
+        margin = 0.1 * (high - low) or 1.0
+        self.setYRange(low - margin, high + margin, padding=0)
+        if self._heartbeats is None:
+            return
+        beats = self._heartbeats.between(start_s, end_s)
+        nearest = np.rint(self._channel.index_at(beats.times_s)).astype(int)
+        samples = self._channel.samples
+        heights = samples.take(nearest, mode="clip") if len(samples) else np.zeros(len(nearest))
+        heights = np.nan_to_num(heights, nan=low)
+        for dots, which in ((self.normal, ~beats.ectopic), (self.ectopic, beats.ectopic)):
+            dots.setData(beats.times_s[which] - self.origin_s, heights[which])
+        self.bad.setVisible(bool(beats.bad))
+        if beats.bad:
+            spans = np.array([(s.start_s, s.end_s) for s in beats.bad]) - self.origin_s
+            self.bad.setOpts(x0=spans[:, 0], x1=spans[:, 1], y0=low - margin, y1=high + margin)
+
+
+def _outline(channel: Channel) -> tuple[Floats, Floats]:
+    """The samples, or of very many, the extremes of each bunch, so that no peak is dropped."""
+    samples = channel.samples
+    bunch = 2 * len(samples) // MOST_POINTS
+    if bunch <= 2:
+        return channel.time_at(np.arange(len(samples))), samples.astype(np.float64)
+    starts = np.arange(0, len(samples), bunch)
+    extremes = [np.fmin.reduceat(samples, starts), np.fmax.reduceat(samples, starts)]
+    return channel.time_at(np.repeat(starts, 2)), np.column_stack(extremes).ravel().astype(float)
