@@ -1,0 +1,129 @@
+"""A lab's own tables, named in a protocol and stored inside it: sequences and questionnaires."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, ValidationInfo
+
+from pulseprior.errors import UserError
+from pulseprior.records import Record
+
+MAX_SEQUENCE_ROWS = 20_000
+MAX_ITEMS = 1000
+MAX_ITEM_LENGTH = 600
+TOTAL = "total"
+
+
+def from_file(read: Callable[[Path], object]) -> BeforeValidator:
+    """A protocol file names another file, beside it. A stored protocol holds what was read."""
+
+    def resolve(value: object, info: ValidationInfo) -> object:
+        if info.context is None:
+            return value
+        if not isinstance(value, str):
+            raise ValueError("this should be a file's name, in quotes.")
+        return read(info.context["folder"] / Path(value).expanduser())
+
+    return BeforeValidator(resolve)
+
+
+class SequenceRow(Record):
+    outcome: float
+    visit: int | None = None
+    block: int | None = None
+    true_mean: float | None = None
+    true_sd: float | None = None
+    hazard: float | None = None
+
+
+class SequenceTable(Record):
+    rows: tuple[SequenceRow, ...]
+
+    def blocks(self, visit: int) -> list[list[SequenceRow]]:
+        rows = [row for row in self.rows if row.visit in (None, visit)]
+        if not rows:
+            raise UserError(
+                f"The protocol's sequence file has no rows for visit {visit}. "
+                "Add them, or check --session."
+            )
+        return [list(block) for _, block in groupby(rows, lambda row: row.block)]
+
+    def require_fit(self, scale: tuple[float, float], n_conditions: int) -> None:
+        low, high = scale
+        for trial, row in enumerate(self.rows, start=1):
+            for value in (row.outcome, row.true_mean):
+                if value is not None and not low <= value <= high:
+                    raise ValueError(
+                        f"trial {trial} of the sequence file has {value:g}, outside this game's "
+                        f"scale. Keep outcomes and means between {low} and {high}."
+                    )
+        for visit in {row.visit or 1 for row in self.rows}:
+            if len(self.blocks(visit)) % n_conditions:
+                raise ValueError(
+                    "gain and loss need the same number of blocks. Give the sequence file a "
+                    "block column, with an even number of blocks in each visit."
+                )
+
+
+class Item(Record):
+    item: str
+    text: str
+    reversed: bool = False
+    subscales: tuple[str, ...] = ()
+
+
+def read_sequence(path: Path) -> SequenceTable:
+    from pulseprior.tables import read_table
+
+    counted, measured = ("visit", "block", "trial"), ("true_mean", "true_sd", "hazard")
+    table = read_table(path, ["outcome"], [*counted, *measured], aliases={"visit": ["session"]})
+    if len(table.cells) > MAX_SEQUENCE_ROWS:
+        raise UserError(f"{path} has over {MAX_SEQUENCE_ROWS} trials. Check the file's name.")
+    columns = {"outcome": table.numbers("outcome", required=True)}
+    columns |= {n: table.numbers(n, required=True, whole=True) for n in counted if n in table}
+    columns |= {name: table.numbers(name) for name in measured if name in table}
+    rows = [
+        {name: value for name, value in zip(columns, values, strict=True) if not math.isnan(value)}
+        for values in zip(*columns.values(), strict=True)
+    ]
+    rows.sort(key=lambda row: [row.get(name, 0) for name in counted])
+    for row in rows:
+        row.pop("trial", None)
+    return SequenceTable.model_validate({"rows": rows})
+
+
+def read_items(path: Path) -> tuple[Item, ...]:
+    from pulseprior.tables import read_table
+
+    aliases = {"reversed": ["reverse"], "subscale": ["subscales", "scale"]}
+    table = read_table(
+        path, ["item", "text"], ["reversed", "subscale"], aliases=aliases, hand_typed=True
+    )
+    names, texts = table.text("item", required=True), table.text("text", required=True)
+    if not 1 <= len(names) <= MAX_ITEMS:
+        raise UserError(f"{path} has {len(names)} items. Give it 1 to {MAX_ITEMS}, one a row.")
+    table.refuse(names.duplicated(), "item", "is used twice. Give each item its own name.")
+    table.refuse(
+        texts.str.len() > MAX_ITEM_LENGTH, "text", f"is over {MAX_ITEM_LENGTH} letters. Shorten it."
+    )
+    flags = table.flags("reversed") if "reversed" in table else [False] * len(names)
+    scales = table.text("subscale") if "subscale" in table else [""] * len(names)
+    spellings = {TOTAL: TOTAL}  # "Worry" and "worry" are one subscale, under its first spelling
+
+    def subscales(cell: str) -> tuple[str, ...]:
+        typed = filter(None, map(str.strip, cell.replace(";", ",").split(",")))
+        return tuple(spellings.setdefault(name.casefold(), name) for name in typed)
+
+    return tuple(
+        Item(item=name, text=text, reversed=bool(flag), subscales=subscales(cell))
+        for name, text, flag, cell in zip(names, texts, flags, scales, strict=True)
+    )
+
+
+OwnSequence = Annotated[SequenceTable, from_file(read_sequence)]
+Items = Annotated[tuple[Item, ...], from_file(read_items)]

@@ -1,0 +1,98 @@
+"""A protocol: the steps of a session, in the order that one participant meets them."""
+
+from __future__ import annotations
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from pulseprior.protocols.labfiles import from_file
+from pulseprior.protocols.steps import QuestionnaireStep, RestStep, Step, TappingStep
+from pulseprior.protocols.wording import Wording, read_wording
+from pulseprior.records import Record
+
+
+class Plan(Record):
+    """What differs between two sessions of one protocol."""
+
+    visit: int = 1
+    counterbalance: int = 0
+    seed: int = 0
+
+
+class Analysis(Record):
+    own_transit_time: bool = False
+
+
+class Protocol(Record):
+    """It holds its wording, items and own sequences, so a session resumes with no other file."""
+
+    name: str = Field(min_length=1, max_length=80)
+    description: str = ""
+    wording: Annotated[Wording, from_file(read_wording)]
+    currency: str = Field(default="EUR", min_length=1, max_length=12)
+    analysis: Analysis = Analysis()
+    steps: tuple[Annotated[Step, Field(discriminator="task")], ...] = Field(
+        min_length=1, max_length=50
+    )
+
+    @model_validator(mode="after")
+    def _steps_agree(self) -> Self:
+        for group, places in self._groups().items():
+            if len(places) == 1:
+                raise ValueError(
+                    f"only steps[{places[0] + 1}] has counterbalance = {group!r}. "
+                    "Give the same name to the steps that it should swap places with."
+                )
+        items: dict[str, object] = {}
+        for step in self.steps:
+            if isinstance(step, QuestionnaireStep):  # noqa: SIM102
+                if items.setdefault(step.name, step.items) != step.items:
+                    raise ValueError(f"two questionnaires are named {step.name!r}. Rename one.")
+        return self
+
+    @property
+    def needs_signals(self) -> bool:
+        return any(isinstance(step, RestStep | TappingStep) for step in self.steps)
+
+    @property
+    def needs_sound(self) -> bool:
+        return any(isinstance(step, TappingStep) for step in self.steps)
+
+    @property
+    def duration_s(self) -> float:
+        """Roughly how long a person takes."""
+        return sum(step.estimate_s * step.repeat for step in self.steps)
+
+    def schedule(self, counterbalance: int) -> tuple[Step, ...]:
+        """The steps as played. An event's `step` is an index into this."""
+        steps = list(self.steps)
+        for places in self._groups().values():
+            orders = balanced_orders(len(places))
+            counterbalance, turn = divmod(counterbalance, len(orders))
+            for place, taken in zip(places, orders[turn], strict=True):
+                steps[place] = self.steps[places[taken]]
+        return tuple(step for step in steps for _ in range(step.repeat))
+
+    @property
+    def n_orders(self) -> int:
+        """After how many participants the order of steps comes round again."""
+        n_orders = 1
+        for places in self._groups().values():
+            n_orders *= len(balanced_orders(len(places)))
+        return n_orders
+
+    def _groups(self) -> dict[str, list[int]]:
+        groups: dict[str, list[int]] = {}
+        for place, step in enumerate(self.steps):
+            if step.counterbalance:
+                groups.setdefault(step.counterbalance, []).append(place)
+        return groups
+
+
+def balanced_orders(n: int) -> list[list[int]]:
+    """A Williams design: each step takes each place, and follows each other, equally often."""
+    zigzag = [(i + 1) // 2 if i % 2 else -(i // 2) % n for i in range(n)]
+    place = {step: i for i, step in enumerate(zigzag)}  # so that the first order is as written
+    square = [[place[(step + shift) % n] for step in zigzag] for shift in range(n)]
+    return square + [order[::-1] for order in square] if n % 2 else square
