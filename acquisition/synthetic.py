@@ -51,7 +51,7 @@ class SyntheticHeart:
 
     def ppg(self, times_s: ArrayLike) -> Floats:
         t = np.asarray(times_s, dtype=np.float64)
-        pulses = self._train(t - self.transit_s, _pulse_shape(), (1, 2, 3))
+        pulses = self._train(t - self.transit_s, _pulse_shape(), (1, 2, 3, 4))
         return pulses + 0.03 * self.respiration(t) + 0.002 * self._noise(t + 1)
 
     def respiration(self, times_s: ArrayLike) -> Floats:
@@ -117,8 +117,9 @@ def _ecg_shape() -> tuple[Floats, Floats]:
 @cache
 def _pulse_shape() -> tuple[Floats, Floats]:
     """The rise starts straight, so that the minimum and the tangent give the same foot."""
-    lag_s = np.arange(0, 1, 10 * _SHAPE_STEP_S)
+    lag_s = np.arange(0, 1.6, 10 * _SHAPE_STEP_S)
     rise = np.cumsum(np.interp(lag_s, [0, 0.06, 0.16], [1, 1, 0]))
-    fall = np.exp(-((np.maximum(lag_s - 0.12, 0) / 0.3) ** 2))
+    after_peak_s = np.hypot(np.maximum(lag_s - 0.12, 0), 0.05) - 0.05
+    fall = np.exp(-after_peak_s / 0.4) * (1 - (lag_s / lag_s[-1]) ** 4)
     reflected = 0.18 * np.exp(-0.5 * ((lag_s - 0.4) / 0.055) ** 2)
     return lag_s, (rise - rise[0]) / rise[-1] * fall + reflected

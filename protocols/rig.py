@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pulseprior.records import Delay, Delays, Record, Role
 
@@ -34,9 +34,42 @@ class Network(Record):
 
 
 class Bridge(Record):
-    """A bridge that `run` starts and stops."""
+    """A bridge that `run`, `check`, `calibrate` and the console start and stop."""
 
-    source: Literal["acqknowledge", "mpdev"]
+    source: Literal["acqknowledge", "mpdev", "synthetic"]
+    name: Annotated[str, Field(min_length=1, max_length=100)] = "pulseprior"
+    """The name of its stream."""
+    host: Host | None = None
+    port: int = Field(default=15010, ge=1, le=65535)
+    library: str | None = None
+    unit_type: int = Field(default=103, ge=0, le=1000)
+    connection: Literal["usb", "udp"] = "udp"
+    rate_hz: float = Field(default=1000, ge=100, le=20000)
+    analog: dict[str, Annotated[int, Field(ge=1, le=16)]] = {}
+    """Each label and its channel number on the unit."""
+    digital: dict[str, Annotated[int, Field(ge=0, le=15)]] = {}
+    delay_s: Seconds = 0
+    sound_delay_s: Seconds = 0
+
+    @model_validator(mode="after")
+    def _fits_its_source(self) -> Self:
+        needed, optional = _BRIDGE_SETTINGS[self.source]
+        given = self.model_dump(exclude_defaults=True).keys() - {"source", "name"}
+        if missing := sorted(needed - given):
+            raise ValueError(f"the {self.source} bridge needs {' and '.join(missing)}")
+        if extra := sorted(given - needed - optional):
+            raise ValueError(f"the {self.source} bridge has no {' or '.join(extra)}: remove it")
+        for lines in (self.analog, self.digital):
+            if len(set(lines.values())) < len(lines):
+                raise ValueError("two labels name one channel: give each its own number")
+        return self
+
+
+_BRIDGE_SETTINGS: dict[str, tuple[set[str], set[str]]] = {
+    "acqknowledge": ({"host"}, {"port"}),
+    "mpdev": ({"library", "analog"}, {"unit_type", "connection", "rate_hz", "digital"}),
+    "synthetic": (set(), {"delay_s", "sound_delay_s"}),
+}
 
 
 class Screen(Record):
@@ -47,7 +80,6 @@ class Screen(Record):
 
 
 class SpeakerSettings(Record):
-    backend: Literal["ptb", "sounddevice"] = "sounddevice"
     device: str | None = None
     volume: float = Field(default=0.5, gt=0, le=1)
 
@@ -60,6 +92,8 @@ class KeyMap(Record):
     left: str = "left"
     right: str = "right"
     stop: str = "down"
+    keyboard: str | None = None
+    """Part of the name of the participant's keyboard, so that no other can tap (not Windows)."""
     delay_s: Seconds | None = None
 
 

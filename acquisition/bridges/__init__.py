@@ -1,0 +1,1 @@
+"""Bridges: each puts a device, a file or a synthetic heart on LSL."""
