@@ -46,6 +46,8 @@ def squared_errors_at(
 
     Points of one series that follow each other share a row of the compiled code's lanes.
     """
+    if not len(series):
+        return np.zeros(0)
     opens = np.diff(series, prepend=-1) != 0
     place = np.arange(len(series)) - np.flatnonzero(opens)[np.cumsum(opens) - 1]
     lane = place % LANES

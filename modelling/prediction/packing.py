@@ -67,7 +67,7 @@ def pack_checked(trials: pd.DataFrame, scale: Scale, circular: bool) -> Packed:
     unit = (scale[1] - scale[0]) / SPAN
 
     def mapped(values: Floats) -> Floats:
-        position = np.round(np.nan_to_num((values - origin) / unit), DECIMALS)
+        position: Floats = np.round(np.nan_to_num((values - origin) / unit), DECIMALS)
         return np.round(position % SPAN, DECIMALS) if circular else position
 
     scored = ~fresh & ~np.isnan(prediction)

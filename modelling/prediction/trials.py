@@ -15,8 +15,7 @@ POSITIONS = ("outcome", "prediction")
 NUMBERS = (*POSITIONS, "trial", "confidence", "true_mean", "true_sd")
 MAX_TRIALS = 20_000
 """In one session and condition: over a day of play."""
-# Tasks let noise or a cursor run a little past the ends. A wrong scale runs far past them.
-OVERSHOOT = 0.1
+NOISE_PAST_ENDS = 0.5
 LEAST_SHARE_OF_SCALE = 0.02
 
 
@@ -31,10 +30,13 @@ def series_numbers(trials: pd.DataFrame) -> pd.Series:
     return pd.Series(0, index=trials.index)
 
 
-def check_trials(trials: pd.DataFrame, scale: Scale, circular: bool) -> pd.DataFrame:
+def check_trials(
+    trials: pd.DataFrame, scale: Scale, circular: bool, strict: bool = False
+) -> pd.DataFrame:
     """The table with numbers as numbers, by series and in trial order, with its own index.
 
-    Messages name a row by its index.
+    Messages name a row by its index. With `strict`, nothing may lie outside the scale. Without,
+    angles may be counted from any zero, and simulated Gaussian noise may pass a line's ends.
     """
     _check_columns(trials)
     checked = trials.assign(**{n: _numbers(trials[n]) for n in NUMBERS if n in trials})
@@ -42,7 +44,7 @@ def check_trials(trials: pd.DataFrame, scale: Scale, circular: bool) -> pd.DataF
         if name in checked and checked[name].isna().any():
             row = checked[name].isna().idxmax()
             raise UserError(f"Row {row} has no {name}. Fill it in, or remove the row.")
-    _check_scale(checked, scale, circular)
+    _check_scale(checked, scale, circular, strict)
     return _in_order(checked)
 
 
@@ -73,7 +75,7 @@ def _numbers(cells: pd.Series) -> pd.Series:
     return numbers
 
 
-def _check_scale(trials: pd.DataFrame, scale: Scale, circular: bool) -> None:
+def _check_scale(trials: pd.DataFrame, scale: Scale, circular: bool, strict: bool) -> None:
     if np.shape(scale) != (2,) or not -math.inf < scale[0] < scale[1] < math.inf:
         raise UserError(f"The scale {scale} cannot be used. Give its low end, then its high end.")
     low, high = scale
@@ -81,17 +83,22 @@ def _check_scale(trials: pd.DataFrame, scale: Scale, circular: bool) -> None:
     outcomes = trials["outcome"]
     if outcomes.isna().all():
         raise UserError("Every outcome is missing. Check that the right column is named outcome.")
-    # A circle's zero is arbitrary: 0 to 360 and -180 to 180 are one scale.
-    middle = (outcomes.min() + outcomes.max()) / 2 if circular else (low + high) / 2
     for name in POSITIONS:
-        beyond = ((trials[name] - middle).abs() / span - 0.5).fillna(0).to_numpy()
-        if beyond.max() > (1 if circular and name == "prediction" else OVERSHOOT):
-            worst = beyond.argmax()
+        values = trials[name]
+        past_ends = np.maximum(low - values, values - high) / span
+        if strict:
+            outside = past_ends > 0
+        elif circular:
+            outside = (past_ends > 1) | (outcomes - outcomes.min() > span * (1 + NOISE_PAST_ENDS))
+        else:  # codes for a missed trial are whole numbers, and noise is not
+            outside = past_ends > np.where(values % 1 == 0, 0, NOISE_PAST_ENDS)
+        if outside.any():
+            first = outside.argmax()
             raise UserError(
-                f"The {name} in row {trials.index[worst]} is {trials[name].iloc[worst]:g}, far "
-                f"outside the scale {low:g} to {high:g}; the {name}s run from "
-                f"{trials[name].min():g} to {trials[name].max():g}. Give the task's own scale, "
-                "or leave the cell empty if it is a code for a missed trial."
+                f"The {name} in row {trials.index[first]} is {values.iloc[first]:g}, outside the "
+                f"scale {low:g} to {high:g} (the {name}s run from {values.min():g} to "
+                f"{values.max():g}). Give the task's own scale, or leave the cell empty if this "
+                "is a code for a missed trial."
             )
     if outcomes.nunique() > 20 and outcomes.max() - outcomes.min() < LEAST_SHARE_OF_SCALE * span:
         raise UserError(

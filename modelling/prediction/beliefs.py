@@ -1,0 +1,89 @@
+"""A learner's beliefs trial by trial."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from pulseprior.errors import UserError
+from pulseprior.modelling.prediction.behaviour import trial_updates
+from pulseprior.modelling.prediction.learner import SPAN, Learner, Values
+from pulseprior.modelling.prediction.learners import find_learner
+from pulseprior.modelling.prediction.packing import Packed, pack_checked
+from pulseprior.modelling.prediction.trials import Scale, check_trials
+from pulseprior.signals import Floats
+
+
+def run_learner(learner: Learner, values: Values, packed: Packed) -> dict[str, Floats]:
+    """Each part of the state after each outcome [trial, series], and `expected`, from before it."""
+    state = learner.start(packed.outcome[0])
+    states = []
+    with np.errstate(all="ignore"):
+        for outcome, fresh in zip(packed.outcome, packed.fresh, strict=True):
+            state = learner.observe(np, state, values, outcome, fresh, packed.circular)
+            states.append(state)
+    paths = dict(zip(state._fields, np.moveaxis(np.array(states), 1, 0), strict=True))
+    paths["learning_rate"][packed.fresh] = np.nan
+    return {"expected": np.where(packed.fresh, np.nan, np.roll(paths["mu_x"], 1, axis=0)), **paths}
+
+
+def fitted_values(learner: Learner, fits: pd.DataFrame) -> Values:
+    return learner.values([fits[p.name].to_numpy(float) for p in learner.free])
+
+
+def match_fits(packed: Packed, fits: pd.DataFrame) -> pd.DataFrame:
+    """The row of `fits` for each packed series."""
+    keys = list(packed.keys)
+    matched = packed.keys.merge(fits, on=keys) if keys and set(keys) <= set(fits) else fits
+    if len(matched) != len(packed.keys):
+        raise UserError("The fits are not of these trials. Pass what fit_prediction gave for them.")
+    return matched
+
+
+def trajectory_means(paths: dict[str, Floats], packed: Packed) -> pd.DataFrame:
+    """Over the outcomes that were learned from, which a block's first is not."""
+    wanted = {
+        "log_learning_rate": np.log(np.maximum(paths["learning_rate"], 1e-300)),
+        **{n: path for n, path in paths.items() if not n.startswith(("expected", "mu_x", "var_"))},
+    }
+    counts = np.maximum((~packed.fresh).sum(axis=0), 1)
+    # A running sum adds in one order however long the padding is; a pairwise sum would not.
+    sums = {n: np.where(packed.fresh, 0, path).cumsum(axis=0)[-1] for n, path in wanted.items()}
+    return pd.DataFrame({f"mean_{name}": total / counts for name, total in sums.items()})
+
+
+def trajectories(
+    trials: pd.DataFrame,
+    fits: pd.DataFrame,
+    scale: Scale = (0, 100),
+    circular: bool = False,
+    model: str | Learner = "hgf",
+) -> pd.DataFrame:
+    """The fitted model's beliefs, with the rows and the index of `trials`.
+
+    `model_prediction` (before the outcome) and `belief` (after it) are on the task's own scale.
+    The rest are the state after the outcome, on the 0-100 scale, and then `trial_updates`.
+    """
+    learner = find_learner(model)
+    checked = check_trials(trials.reset_index(drop=True), scale, circular)
+    packed = pack_checked(checked, scale, circular)
+    fits = match_fits(packed, fits)
+    paths = run_learner(learner, fitted_values(learner, fits), packed)
+    unfitted = fits["eta"].isna().to_numpy()
+
+    def on_scale(position: Floats) -> Floats:
+        position = position + (packed.origin - scale[0]) / packed.unit
+        return scale[0] + packed.unit * (position % SPAN if circular else position)
+
+    columns = {"model_prediction": on_scale(paths.pop("expected"))}
+    columns["belief"] = on_scale(paths["mu_x"])
+    paths["mu_x"] = (columns["belief"] - scale[0]) / packed.unit
+    for name, path in paths.items():
+        columns[name.replace("var_", "precision_")] = 1 / path if name.startswith("var_") else path
+    filled = np.arange(len(packed.outcome)) < packed.length[:, None]
+    table = pd.DataFrame(
+        {name: np.where(unfitted, np.nan, path).T[filled] for name, path in columns.items()},
+        index=checked.index[checked["outcome"].notna()],
+    )
+    table = table.join(trial_updates(checked, scale, circular))
+    return table.reindex(range(len(trials))).set_axis(trials.index)

@@ -1,0 +1,148 @@
+"""Fitting a model of prediction to each participant, session and condition."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+
+from pulseprior.interfaces import Progress
+from pulseprior.modelling.optimise import Indices
+from pulseprior.modelling.prediction import styles
+from pulseprior.modelling.prediction.behaviour import behavioural_slopes
+from pulseprior.modelling.prediction.beliefs import fitted_values, run_learner, trajectory_means
+from pulseprior.modelling.prediction.learner import Learner, difference
+from pulseprior.modelling.prediction.learners import LEARNERS, find_learner
+from pulseprior.modelling.prediction.likelihood import squared_errors_at
+from pulseprior.modelling.prediction.packing import Packed, pack_checked, pack_trials
+from pulseprior.modelling.prediction.posterior import describe_optima
+from pulseprior.modelling.prediction.search import find_optimum, log_joint
+from pulseprior.modelling.prediction.trials import Scale, check_trials, series_numbers
+
+LEAST_SCORED = 10
+LEAST_R_SQUARED = 0.1
+BATCH_SERIES = 100
+BATCH_CELLS = 100_000
+MOST_THREADS = 4
+PROBLEMS = {
+    "too_few_trials": f"fewer than {LEAST_SCORED} predictions could be scored",
+    "foresees_outcome": "predictions follow their own row's outcome, so seem logged a row late",
+    "never_moved": "the prediction almost never moved",
+    "copied_outcome": "the prediction almost always copied the last outcome",
+    "random": "the predictions do not follow the outcomes, as if made at random",
+    "unstable": "the best fit sits on a spike or a cliff of the likelihood",
+}
+"""A row's status is the first of these that holds, or `ok`."""
+
+
+def fit_prediction(
+    trials: pd.DataFrame,
+    scale: Scale = (0, 100),
+    circular: bool = False,
+    model: str | Learner = "hgf",
+    *,
+    rivals: bool = False,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """A row of estimates for each participant, session and condition in `trials`.
+
+    `trials` needs `outcome` and `prediction`, where a row's prediction came before its outcome.
+    Estimates are on a scale of 0-100, whatever `scale` is. With `rivals`, every listed model is
+    fitted too, and its evidence is added as `log_evidence_NAME`.
+    """
+    learner = find_learner(model)
+    checked = check_trials(trials, scale, circular).reset_index(drop=True)
+    series = series_numbers(checked).to_numpy()
+    n_trials = np.bincount(series)
+
+    def fit_batch(chosen: Indices) -> pd.DataFrame:
+        batch = checked[np.isin(series, chosen)]
+        packed = pack_checked(batch, scale, circular)
+        fits = _fit(learner, packed)
+        fits.insert(1, "n_trials", n_trials[chosen])
+        parts = [packed.keys, fits, behavioural_slopes(batch, scale, circular)]
+        if rivals:
+            parts.append(_evidences(packed, {learner: fits}))
+        return pd.concat(parts, axis=1).set_axis(chosen)
+
+    tables = []
+    # Compiled code runs outside Python's lock, so threads use the cores and share one compilation.
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+    try:
+        for table in pool.map(fit_batch, _batches(n_trials)):
+            tables.append(table)
+            if progress:
+                progress(sum(map(len, tables)), len(n_trials))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return pd.concat(tables).sort_index().reset_index(drop=True)
+
+
+def warm_up() -> None:
+    """Compile every model now, so that no later fit in this process has to."""
+    packed = pack_trials(pd.DataFrame({"outcome": [50], "prediction": [50]}), (0, 100), False)
+    for learner in LEARNERS.values():
+        squared_errors_at(learner, packed, np.zeros(1, np.intp), np.zeros((1, len(learner.free))))
+
+
+def _batches(n_trials: Indices) -> Iterator[Indices]:
+    """Series of like length together, so that little is padded and memory stays bounded."""
+    left = np.argsort(-n_trials, kind="stable")
+    while len(left):
+        size = min(BATCH_SERIES, BATCH_CELLS // n_trials[left[0]])
+        yield np.sort(left[:size])
+        left = left[size:]
+
+
+def _optima(learner: Learner, packed: Packed) -> pd.DataFrame:
+    enough = np.flatnonzero(packed.n_scored >= LEAST_SCORED)
+    optima = find_optimum(learner, packed, enough)
+    fits = describe_optima(log_joint(learner, packed), enough, optima, learner.estimated)
+    fits = fits.reindex(range(len(packed.keys)))
+    return fits.fillna({"at_bound": "", "near_prior": ""})
+
+
+def _fit(learner: Learner, packed: Packed) -> pd.DataFrame:
+    fits = _optima(learner, packed)
+    fitted = fits["eta"].notna().to_numpy()
+    paths = run_learner(learner, fitted_values(learner, fits), packed)
+    errors = difference(np, packed.prediction, paths["expected"], packed.circular) ** 2
+    r_squared = np.full(len(fits), np.nan)
+    for series in np.flatnonzero(fitted).tolist():
+        if (spread := styles.spread_of_predictions(packed, series)) > 1e-9:
+            r_squared[series] = 1 - errors[packed.scored[:, series], series].sum() / spread
+    problems = {
+        "too_few_trials": ~fitted,
+        "foresees_outcome": fitted & styles.foresees_outcomes(packed),
+        "never_moved": fitted & styles.never_moves(packed),
+        "copied_outcome": fitted & styles.copies_outcomes(packed),
+        "unstable": fits.pop("stable").eq(False).to_numpy(),
+        "random": fitted & styles.answers_at_random(packed),
+    }
+    status = np.select([problems[name] for name in PROBLEMS], list(PROBLEMS), "ok")
+    fits.insert(0, "status", status)
+    fits.insert(1, "n_scored", packed.n_scored)
+    fits["flags"] = list(map(_flags, status, fits["at_bound"], fits["near_prior"], r_squared))
+    fits["r_squared"] = r_squared
+    return fits.join(trajectory_means(paths, packed)[fitted])
+
+
+def _flags(status: str, at_bound: str, near_prior: str, r_squared: float) -> str:
+    sentences = (
+        PROBLEMS.get(status),
+        "the model explains little of the predictions" if r_squared < LEAST_R_SQUARED else "",
+        at_bound and f"resting on a bound: {at_bound}",
+        near_prior and f"barely moved from the prior: {near_prior}",
+    )
+    return "; ".join(filter(None, sentences))
+
+
+def _evidences(packed: Packed, done: dict[Learner, pd.DataFrame]) -> pd.DataFrame:
+    fits = {
+        learner.name: done[learner] if learner in done else _optima(learner, packed)
+        for learner in dict.fromkeys([*LEARNERS.values(), *done])
+    }
+    return pd.DataFrame({f"log_evidence_{name}": fit["log_evidence"] for name, fit in fits.items()})

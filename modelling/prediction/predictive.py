@@ -1,0 +1,73 @@
+"""The predictive check: on the same trials, does the fitted model update as the person did?"""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from pulseprior.modelling.prediction.beliefs import fitted_values, match_fits, run_learner
+from pulseprior.modelling.prediction.learner import SPAN, Learner, difference
+from pulseprior.modelling.prediction.learners import find_learner
+from pulseprior.modelling.prediction.packing import Packed, pack_trials
+from pulseprior.modelling.prediction.trials import Scale
+from pulseprior.signals import Floats
+
+REPLAYS = 200
+ERROR_EDGES = (0, 5, 10, 20, 40, 100)
+LEAST_IN_BIN = 5
+COLUMNS = ["measure", "label", "n", "observed", "model", "low", "high"]
+
+
+def predictive_check(
+    trials: pd.DataFrame,
+    fits: pd.DataFrame,
+    scale: Scale = (0, 100),
+    circular: bool = False,
+    model: str | Learner = "hgf",
+) -> pd.DataFrame:
+    """For each fitted series, measures of the person beside the model's median and 95% range.
+
+    The measures are `learning_rate` (update over error, labelled by the size of the error) and
+    `mean_error`, both on the 0-100 scale. `inside` says whether the person is within the range.
+    """
+    learner = find_learner(model)
+    packed = pack_trials(trials, scale, circular)
+    fits = match_fits(packed, fits)
+    expected = run_learner(learner, fitted_values(learner, fits), packed)["expected"]
+    rows = [
+        (*packed.keys.iloc[series], *row)
+        for series, eta in enumerate(fits["eta"])
+        if np.isfinite(eta)
+        for row in _check(packed, series, expected[:, series], np.exp(eta))
+    ]
+    table = pd.DataFrame(rows, columns=[*packed.keys, *COLUMNS])
+    return table.assign(inside=table["observed"].between(table["low"], table["high"]))
+
+
+def _check(packed: Packed, series: int, expected: Floats, sd: float) -> list[tuple[object, ...]]:
+    real = slice(packed.length[series])
+    noise = np.random.default_rng(0).normal(0, sd, (REPLAYS, real.stop))
+    replays = (
+        expected[real] + noise if packed.circular else np.clip(expected[real] + noise, 0, SPAN)
+    )
+    predictions = np.vstack([packed.prediction[real, series], replays])
+    scored = packed.scored[real, series]
+    errors = difference(np, packed.outcome[real, series], predictions, packed.circular)
+    rows = [_summary("mean_error", "all", scored.sum(), np.abs(errors[:, scored]).mean(axis=1))]
+    paired = scored[:-1] & scored[1:]
+    updates = difference(np, predictions[:, 1:], predictions[:, :-1], packed.circular)[:, paired]
+    errors = errors[:, :-1][:, paired]
+    for least, most in pairwise(ERROR_EDGES):
+        in_bin = (np.abs(errors) > least) & (np.abs(errors) <= most)
+        filled = in_bin.any(axis=1)
+        if in_bin[0].sum() >= LEAST_IN_BIN and filled.mean() > 0.5:
+            chosen = (errors * in_bin)[filled]
+            rates = (updates[filled] * chosen).sum(axis=1) / (chosen**2).sum(axis=1)
+            rows.append(_summary("learning_rate", f"{least}-{most}", in_bin[0].sum(), rates))
+    return rows
+
+
+def _summary(measure: str, label: str, count: int, values: Floats) -> tuple[object, ...]:
+    return measure, label, count, values[0], *np.quantile(values[1:], [0.5, 0.025, 0.975])

@@ -1,0 +1,1 @@
+"""Models and measures of heartbeat tapping, in NumPy alone."""

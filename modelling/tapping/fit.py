@@ -1,0 +1,162 @@
+"""Every estimate for a block of tapping, or for many blocks at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pulseprior.modelling.optimise import Quadratic
+from pulseprior.modelling.parameters import Z_95
+from pulseprior.modelling.tapping.block import PULSE_DELAY_S, Spans, TappingBlock
+from pulseprior.modelling.tapping.models import fit_learning, fit_perception, sigmoid, tap_log_odds
+from pulseprior.modelling.tapping.phase import cycles, phase_p, tap_phases
+from pulseprior.modelling.tapping.windows import pulse_windows, shifted_counts, tapped
+from pulseprior.signals import BadStretch, Floats
+
+LEAST_PULSES = 3
+LEAST_TAPS = 8
+BATCH_BLOCKS = 512
+SIGNIFICANT = 0.05
+TOO_REGULAR_SD_S = 0.02
+CLOCKLIKE_SD_S = 0.005
+CLEAR_IP = 0.15
+
+
+def _with_intervals(*names: str) -> list[str]:
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
+COLUMNS = [
+    *("status", "n_beats", "n_taps", "n_windows", "delay_s", "counting_accuracy"),
+    *_with_intervals("ip_raw", "ip", "phb"),
+    *("ip_chance", "ip_p", "free_energy", "model_accuracy"),
+    *_with_intervals("ip_raw_learning", "ip_learning", "phb_learning", "b0"),
+    *("free_energy_learning", "model_accuracy_learning"),
+    *("phase_consistency", "latency_s", "phase_p", "phase_verdict", "interval_sd_ms"),
+    *("ip_centred", "straddles_edge"),
+]
+
+
+def fit_tapping(
+    beats: ArrayLike,
+    taps: ArrayLike,
+    delay_s: float = PULSE_DELAY_S,
+    *,
+    start_s: float | None = None,
+    end_s: float | None = None,
+    bad: Sequence[BadStretch] = (),
+) -> pd.Series:
+    """The estimates for one block, from R-peak and tap times in seconds on one clock.
+
+    `delay_s` is the pulse's transit time; for tones in place of beats it is 0. Without `start_s`
+    and `end_s`, the block is all that is given.
+    """
+    block = TappingBlock.of(beats, taps, delay_s, start_s=start_s, end_s=end_s, bad=bad)
+    return fit_tapping_blocks([block]).iloc[0].rename(None)
+
+
+def fit_tapping_blocks(blocks: Sequence[TappingBlock]) -> pd.DataFrame:
+    """A row for each block, the same as it would get alone."""
+    windows = [pulse_windows(block, block.delay_s) for block in blocks]
+    rows = pd.DataFrame(map(_measures, blocks, windows))
+    fittable = [i for i, spans in enumerate(windows) if spans.count >= 2 * LEAST_PULSES]
+    fittable.sort(key=lambda i: windows[i].count)
+    batches = [fittable[i : i + BATCH_BLOCKS] for i in range(0, len(fittable), BATCH_BLOCKS)]
+    if fits := [_fit_models([windows[i] for i in batch]).set_axis(batch) for batch in batches]:
+        rows = rows.join(pd.concat(fits))
+    return rows.reindex(columns=COLUMNS)
+
+
+def _measures(block: TappingBlock, windows: Spans) -> dict[str, object]:
+    beats = block.beats[block.inside(block.beats, block.beats)]
+    row: dict[str, object] = {
+        "status": "bad_signal",
+        "n_beats": len(beats),
+        "n_taps": len(block.taps),
+        "n_windows": windows.count,
+        "delay_s": block.delay_s,
+    }
+    if windows.count < 2 * LEAST_PULSES:
+        return row
+    row["status"] = "ok" if len(windows.taps) else "no_taps"
+    # Where the signal is bad the beats are unknown, so taps there are not counted either.
+    n_beats, n_taps = (block.clean(times, times).sum() for times in (beats, block.taps))
+    row["counting_accuracy"] = 1 - abs(n_beats - n_taps) / n_beats
+    if len(windows.taps):
+        own, shifted = _ip(windows), _ip_of_counts(shifted_counts(windows), windows)
+        row["ip_chance"] = shifted.mean()
+        row["ip_p"] = (1 + (shifted >= own - 1e-12).sum()) / (1 + len(shifted))
+        row |= _phase_measures(block, own)
+    return row
+
+
+def _phase_measures(block: TappingBlock, ip: float) -> dict[str, object]:
+    phases = tap_phases(block)
+    if phases is None or len(phases.angles_rad) < LEAST_TAPS:
+        return {}
+    p = phase_p(cycles(block))
+    # Only the heart's irregularity can tell following it from tapping steadily beside it.
+    if p < SIGNIFICANT and phases.interval_sd_s >= CLOCKLIKE_SD_S:
+        verdict = "follows"
+    else:
+        verdict = "cannot_tell" if phases.interval_sd_s < TOO_REGULAR_SD_S else "not_detected"
+    centred = _ip(pulse_windows(block, phases.latency_s - phases.interval_s / 4))
+    return {
+        "phase_consistency": abs(phases.resultant),
+        "latency_s": phases.latency_s,
+        "phase_p": p,
+        "phase_verdict": verdict,
+        "interval_sd_ms": 1000 * phases.interval_sd_s,
+        "ip_centred": centred,
+        "straddles_edge": int(verdict == "follows" and centred >= max(CLEAR_IP, 2 * ip)),
+    }
+
+
+def _ip(windows: Spans) -> float:
+    return float(_ip_of_counts(tapped(windows).reshape(-1, 2).sum(axis=0), windows))
+
+
+def _ip_of_counts(n_tapped: ArrayLike, windows: Spans) -> Floats:
+    before, after = tap_log_odds(n_tapped, windows.count // 2).T
+    return np.abs(sigmoid((after - before) / 2) - 0.5)
+
+
+def _fit_models(windows: list[Spans]) -> pd.DataFrame:
+    n_pulses = np.array([spans.count // 2 for spans in windows])
+    taps = np.full((2 * n_pulses.max(), len(windows)), np.nan)
+    for column, spans in zip(taps.T, windows, strict=True):
+        column[: spans.count] = tapped(spans)
+    after = np.indices(taps.shape)[0] % 2
+    n_tapped = np.nansum(taps.reshape(-1, 2, len(windows)), axis=0).T
+    perception = fit_perception(n_tapped, np.column_stack([n_pulses, n_pulses]))
+    return pd.DataFrame(
+        _estimates(*perception, "") | _estimates(*fit_learning(after, taps), "_learning")
+    )
+
+
+def _estimates(top: Quadratic, accuracy: Floats, suffix: str) -> dict[str, Floats]:
+    reach = Z_95 * np.sqrt(np.linalg.inv(top.curvature).diagonal(axis1=1, axis2=2))
+    logit_ip, logit_phb, *log_b0 = np.stack(
+        [top.point.T, (top.point - reach).T, (top.point + reach).T], axis=1
+    )
+    mode, low, high = sigmoid(logit_ip) - 0.5
+    triples: dict[str, Sequence[Floats] | Floats] = {
+        f"ip_raw{suffix}": sigmoid(logit_ip),
+        f"ip{suffix}": (
+            np.abs(mode),
+            np.maximum(np.maximum(low, -high), 0),
+            np.maximum(high, -low),
+        ),
+        f"phb{suffix}": sigmoid(logit_phb),
+    }
+    if log_b0:
+        triples["b0"] = np.exp(log_b0[0])
+    return {
+        **dict(zip(_with_intervals(*triples), chain(*triples.values()), strict=True)),
+        f"free_energy{suffix}": top.log_evidence(),
+        f"model_accuracy{suffix}": accuracy,
+    }

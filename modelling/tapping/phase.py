@@ -1,0 +1,80 @@
+"""Where in the heart's cycle the taps fall: measures that have no window edge."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pulseprior.modelling.tapping.block import Spans, TappingBlock
+from pulseprior.signals import Floats
+
+GRID_PER_CYCLE = 48
+TURN = 2 * np.pi
+
+
+@dataclass(frozen=True, eq=False)
+class Phases:
+    angles_rad: Floats
+    """Of each tap, from 0 at one R peak to 2 pi at the next."""
+    interval_s: float
+    """The mean time between beats."""
+    interval_sd_s: float
+    pulse_rad: float
+    """Where the after window opens. It closes about half a turn later."""
+
+    @property
+    def resultant(self) -> complex:
+        return complex(np.exp(1j * self.angles_rad).mean())
+
+    @property
+    def latency_s(self) -> float:
+        return float(np.angle(self.resultant) % TURN / TURN * self.interval_s)
+
+
+def cycles(block: TappingBlock) -> Spans:
+    """The beat-to-beat intervals that lie in the block and in good signal."""
+    starts, ends = block.beats[:-1], block.beats[1:]
+    kept = block.inside(starts, ends) & block.clean(starts, ends)
+    return Spans.joined(starts[kept], ends[kept], block.taps)
+
+
+def tap_phases(block: TappingBlock) -> Phases | None:
+    """What a polar plot shows, or None with too few beats to tell."""
+    spans = cycles(block)
+    if spans.count < 2:
+        return None
+    interval_s = spans.duration_s / spans.count
+    return Phases(
+        angles_rad=_angles(spans, spans.taps) % TURN,
+        interval_s=interval_s,
+        interval_sd_s=float(np.diff(spans.edges).std(ddof=1)),
+        pulse_rad=TURN * block.delay_s / interval_s,
+    )
+
+
+def phase_p(spans: Spans) -> float:
+    """The share of wrong alignments of taps and beats that lock them as well as the true one.
+
+    The taps slide round the block, forwards and mirrored in time, so both series keep their
+    rhythm. An alignment scores its best resultant length over one cycle of delay. A late tap is
+    then compared with the beat that caused it, and power does not fall with latency.
+    """
+    size = 1 << int(np.ceil(np.log2(GRID_PER_CYCLE * spans.count)))
+    step_s = spans.duration_s / size
+    cell, past = np.divmod(spans.taps / step_s, 1)
+    cells = np.concatenate([cell, cell + 1]).astype(int) % size
+    taps = np.fft.fft(np.bincount(cells, np.concatenate([1 - past, past]), size))
+    heart = np.fft.fft(np.exp(1j * _angles(spans, np.arange(size) * step_s)))
+    scores = np.abs(np.fft.ifft([taps * heart.conj(), taps * heart]))
+    covered, cycle = 1, size // spans.count
+    while covered < cycle:  # a running maximum, by doubling its reach
+        reach = min(covered, cycle - covered)
+        scores = np.maximum(scores, np.roll(scores, -reach, axis=1))
+        covered += reach
+    return float((scores >= scores[0, 0] * (1 - 1e-9)).mean())
+
+
+def _angles(spans: Spans, times_s: ArrayLike) -> Floats:
+    return np.asarray(TURN * np.interp(times_s, spans.edges, np.arange(spans.count + 1)))
