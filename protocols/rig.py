@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import datetime
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from pulseprior.records import Delay, Delays, Record, Role
 
 Seconds = Annotated[float, Field(ge=0, le=1)]
 # Anything else could spoil liblsl's settings, which then fall back to searching the whole site.
 Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=253)]
+
+
+def _from_the_rig_file(path: str, info: ValidationInfo) -> str:
+    """A relative path starts at the rig file, wherever the command was typed."""
+    if not path.strip():
+        raise ValueError("it is empty. Give a path, or remove the line")
+    folder = (info.context or {}).get("folder")
+    return str((folder / Path(path).expanduser()).absolute()) if folder else path
+
+
+Location = Annotated[str, AfterValidator(_from_the_rig_file)]
 
 
 class Source(Record):
@@ -41,7 +53,7 @@ class Bridge(Record):
     """The name of its stream."""
     host: Host | None = None
     port: int = Field(default=15010, ge=1, le=65535)
-    library: str | None = None
+    library: Location | None = None
     unit_type: int = Field(default=103, ge=0, le=1000)
     connection: Literal["usb", "udp"] = "udp"
     rate_hz: float = Field(default=1000, ge=100, le=20000)
@@ -123,7 +135,7 @@ class Rig(Record):
     keys: KeyMap = KeyMap()
     triggers: Triggers | None = None
     calibration: Calibration = Calibration()
-    backup: str | None = None
+    backup: Location | None = None
 
     def delays(self) -> Delays:
         """Each delay with where it comes from."""

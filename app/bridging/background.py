@@ -1,0 +1,77 @@
+"""Starting the bridge that a rig names, or one that replays a recording."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+
+from pulseprior.acquisition import lsl
+from pulseprior.acquisition.bridges.acqknowledge import serve_acqknowledge
+from pulseprior.acquisition.bridges.mpdev import serve_mpdev
+from pulseprior.acquisition.bridges.playback import (
+    HEART_RATE_HZ,
+    Track,
+    heart_tracks,
+    serve_tracks,
+)
+from pulseprior.acquisition.synthetic import SyntheticHeart
+from pulseprior.app.processes import Child
+from pulseprior.protocols.rig import Bridge, Network, Rig
+from pulseprior.records import Role
+from pulseprior.signals import Channel
+
+START_S = 60.0
+_OPTIONAL: dict[Role, str] = {"ppg": "PPG", "respiration": "Respiration"}
+
+
+@contextmanager
+def running_bridge(rig: Rig) -> Iterator[Child | None]:
+    """The rig's bridge, serving until the block ends. None if the rig names none."""
+    if rig.bridge is None:
+        yield None
+    else:
+        with serving(serve_bridge, rig.network, rig.bridge, lsl.now()) as child:
+            yield child
+
+
+@contextmanager
+def serving(bridge: Callable[..., None], *arguments: object) -> Iterator[Child]:
+    with Child("bridge", bridge, *arguments) as child:
+        child.receive(START_S)
+        yield child
+
+
+def serve_bridge(link: Connection, network: Network, settings: Bridge, start_s: float) -> None:
+    """A synthetic bridge serves `SyntheticHeart()`, with its time 0 at `start_s`."""
+    lsl.configure(network)
+    match settings.source:
+        case "acqknowledge":
+            serve_acqknowledge(link, settings)
+        case "mpdev":
+            serve_mpdev(link, settings)
+        case "synthetic":
+            idle = [Track(name, "V", HEART_RATE_HZ, np.zeros_like) for name in ("Trigger", "Sound")]
+            tracks = heart_tracks(SyntheticHeart()) + idle
+            serve_tracks(link, network, settings.name, start_s, tracks, settings.delay_s)
+
+
+def replayed_channels(
+    path: Path, channel: str | None = None, rate_hz: float | None = None
+) -> list[Channel]:
+    """A recording's ECG, and its pulse wave and breathing if it has them, under our labels."""
+    from pulseprior.acquisition.readers import guess_channel, read_recording, require_channel
+
+    recording = read_recording(path, rate_hz)
+    ecg = require_channel(recording, "ecg", path, channel)
+    others = {label: guess_channel(recording, role) for role, label in _OPTIONAL.items()}
+    # A file's own labels could hold a participant's name, and anyone may read a stream.
+    return [
+        replace(found.between(ecg.start_s, ecg.end_s), name=label)
+        for label, found in {"ECG": ecg, **others}.items()
+        if found and found.end_s > ecg.start_s and found.start_s < ecg.end_s
+    ]
