@@ -16,6 +16,7 @@ from pulseprior.tables import NO_NUMBER, Table, read_table
 ID = "participant_id"
 ID_ALIASES = (ID, "participant", "subject", "subject_id", "sub", "subj", "id")
 BIDS_COLUMNS = ("age", "sex", "handedness", "group")
+_FIX = "Add the column, or merge your own sheet with `pulseprior import participants`."
 
 
 def read_participants(study: Study, needed: Sequence[str] = ()) -> pd.DataFrame:
@@ -27,7 +28,7 @@ def read_participants(study: Study, needed: Sequence[str] = ()) -> pd.DataFrame:
     table = _read(study, needed)
     frame = pd.DataFrame({name: _values(table, name, name in needed) for name in table.cells})
     frame[ID] = table.cells[ID]
-    return _with_everyone(study, frame.set_index(ID)).reset_index()
+    return with_everyone(study, frame.set_index(ID)).reset_index()
 
 
 def sync_participants(study: Study) -> None:
@@ -44,7 +45,7 @@ def typed_participants(study: Study) -> pd.DataFrame:
 def write_participants(study: Study, typed: pd.DataFrame) -> None:
     """Store a changed `typed_participants`, leaving the file alone where it says the same."""
     path = study.participants_table
-    table = _with_everyone(study, typed).fillna("").astype(object).reset_index()
+    table = with_everyone(study, typed).fillna("").astype(object).reset_index()
     lines = [table.columns, *table.replace("", "n/a").to_numpy()]
     text = "".join("\t".join(cells) + "\n" for cells in lines)
     # Excel on Windows holds an open file, so a needless write would fail.
@@ -54,15 +55,15 @@ def write_participants(study: Study, typed: pd.DataFrame) -> None:
 
 def read_sheet(
     path: Path,
-    needed: Sequence[str] = (),
-    renames: Mapping[str, str] | None = None,
-    fix: str = "Rename the column that holds the IDs.",
+    needed: Sequence[str],
+    renames: Mapping[str, str] | None,
+    fix: str,
 ) -> Table:
     """Any table about participants, with its IDs as `sub-ID`."""
     table = read_table(
         path,
-        [ID],
-        [*needed, *BIDS_COLUMNS],
+        [ID, *needed],
+        BIDS_COLUMNS,
         aliases={ID: ID_ALIASES},
         renames=renames,
         hand_typed=True,
@@ -120,14 +121,11 @@ def _read(study: Study, needed: Sequence[str]) -> Table:
     path = study.participants_table
     table = Table(path, pd.DataFrame({ID: []}, dtype=object))
     if path.exists():
-        table = read_sheet(path, needed)
+        table = read_sheet(path, needed, None, _FIX)
         table.refuse(table.cells[ID].duplicated(), ID, "is listed twice. Keep one of its rows.")
         refuse_near_misses(table, _with_data(study))
-    if absent := [name for name in needed if name not in table]:
-        raise UserError(
-            f"{path} has no column {absent[0]!r}. It has: {', '.join(table.cells)}. "
-            "Add the column, or merge your own sheet with `pulseprior import participants`."
-        )
+    elif needed:
+        raise UserError(f"There is no {path} with a column {needed[0]!r}. {_FIX}")
     return table
 
 
@@ -149,5 +147,5 @@ def _with_data(study: Study) -> list[str]:
     return [*dict.fromkeys(session.participant_id for session in study.sessions())]
 
 
-def _with_everyone(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
+def with_everyone(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reindex(pd.Index([*dict.fromkeys([*frame.index, *_with_data(study)])], name=ID))

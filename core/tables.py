@@ -17,7 +17,7 @@ from pulseprior.sheets import Row
 
 MAX_TITLE_ROWS = 50
 NO_NUMBER = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "none"})
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
+NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 _PERHAPS_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
@@ -71,7 +71,7 @@ class Table:
     def share_of_numbers(self, column: str) -> float:
         """How many of the cells that hold something look like numbers."""
         held = [text for text in map(_plain, self.cells[column]) if text not in NO_NUMBER]
-        return sum(bool(_NUMBER.fullmatch(text)) for text in held) / max(len(held), 1)
+        return sum(bool(NUMBER.fullmatch(text)) for text in held) / max(len(held), 1)
 
     def refuse(self, wrong: pd.Series | np.ndarray, column: str, problem: str) -> None:
         """Raise for the first row that `wrong` marks, if any."""
@@ -85,7 +85,7 @@ class Table:
         if not any("," in text for text in plain):
             return []
         unsure = [place for place, text in enumerate(plain) if _PERHAPS_THOUSANDS.fullmatch(text)]
-        sure = [t for t in plain if _NUMBER.fullmatch(t) and not _PERHAPS_THOUSANDS.fullmatch(t)]
+        sure = [t for t in plain if NUMBER.fullmatch(t) and not _PERHAPS_THOUSANDS.fullmatch(t)]
         marks = {mark for mark in ".," if any(mark in text for text in sure)}
         if not marks and self.separator == ";":
             marks = {","}
@@ -173,7 +173,7 @@ class _Wanted:
         return [self.spellings[name][0] for name in self.required if name not in found]
 
     def fit(self, header: list[str]) -> tuple[int, int, int]:
-        words = sum(bool(cell) and not _NUMBER.fullmatch(cell) for cell in header)
+        words = sum(bool(cell) and not NUMBER.fullmatch(cell) for cell in header)
         return -len(self.missing(header)), len(self.places(header)), words
 
     def require(self, path: Path, header: list[str]) -> None:
@@ -213,7 +213,9 @@ def _workbook_rows(path: Path, wanted: _Wanted) -> list[Row]:
             f"{path} has several sheets with these columns: {', '.join(map(repr, fitting))}. "
             "Save the one that you mean as a file of its own."
         )
-    best = max(tables.values(), key=lambda rows: wanted.fit(rows[0][1]), default=[(1, [])])
+    if not tables:
+        raise UserError(f"{path} is empty. Save or export it again.")
+    best = max(tables.values(), key=lambda rows: wanted.fit(rows[0][1]))
     wanted.require(path, best[0][1])
     return best
 
@@ -249,7 +251,7 @@ def _value(plain: str) -> float:
 def _number_problem(plain: str, required: bool, whole: bool) -> str:
     if plain in NO_NUMBER:
         return "is missing. Fill it in, or delete the row." if required else ""
-    if not _NUMBER.fullmatch(plain) or np.isinf(_value(plain)):
+    if not NUMBER.fullmatch(plain) or np.isinf(_value(plain)):
         return "is not a number. Correct it, or delete the row if it holds no data."
     if whole and not (_value(plain).is_integer() and abs(_value(plain)) < 1e15):
         return "is not a whole number. Correct it."

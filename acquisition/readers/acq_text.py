@@ -1,0 +1,71 @@
+"""AcqKnowledge's text export: a header of names and units, then a row per sample."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pulseprior.acquisition.readers import columns, limits
+from pulseprior.errors import UserError
+from pulseprior.signals import Channel, Recording
+
+_INTERVAL = re.compile(r"\s*(\d+(?:[.,]\d+)?(?:[eE]-?\d+)?) msec/sample")
+_CHANNEL = re.compile(r"CH\d+")
+_TOP_LINES = 10
+
+
+def is_acq_text(path: Path) -> bool:
+    return any(_INTERVAL.match(line) for line in columns.head_lines(path)[:_TOP_LINES])
+
+
+def read_acq_text(path: Path) -> Recording:
+    lines = columns.head_lines(path)
+    try:
+        top, stated = next((i, m) for i, line in enumerate(lines) if (m := _INTERVAL.match(line)))
+        rate_hz = limits.require_rate(path, 1000 / float(stated[1].replace(",", ".")))
+        n_channels = int(lines[top + 1].split()[0])
+        header_at = top + 2 + 2 * n_channels
+        separator = next((mark for mark in "\t;, " if mark in lines[header_at]), "\t")
+        separator = columns.SPACES if separator == " " else separator
+        header = columns.cells_of(lines[header_at], separator)
+        places = [place for place, cell in enumerate(header) if _CHANNEL.fullmatch(cell)]
+        counts = [int(count) for count in re.findall(r"\d+", lines[header_at + 1])]
+        if not len(places) == len(counts) == n_channels > 0:
+            raise ValueError
+    except UserError:
+        raise
+    except (ValueError, IndexError, ZeroDivisionError):
+        raise UserError(
+            f"The header of {path} does not list its channels as AcqKnowledge does. "
+            "Export the file again with its header, or use the .acq file."
+        ) from None
+    first_line = header_at + 2
+    decimal = columns.decimal_mark(lines[first_line:], separator)
+    frame = columns.read_columns(
+        path, columns.Layout(first_line, separator, decimal, places[-1] + 1)
+    )
+    labels = [line.strip(" \t,;") for line in lines[top + 2 : header_at]]
+    channels = [
+        Channel.steady(name, frame[place].to_numpy(), rate_hz, unit=unit, number=number)
+        for number, (place, name, unit) in enumerate(
+            zip(places, labels[::2], labels[1::2], strict=True), start=1
+        )
+    ]
+    return Recording(
+        tuple(
+            _unpacked(columns.at_own_rate(channel), count, max(counts))
+            for channel, count in zip(channels, counts, strict=True)
+        )
+    )
+
+
+def _unpacked(channel: Channel, count: int, most: int) -> Channel:
+    """A slower channel whose samples stand at the top of its column, with nothing below."""
+    divider = round(most / max(count, 1))
+    rest = channel.samples[count + 1 :]
+    if divider < 2 or abs(most / divider - count) > 1 or not len(rest) or not np.isnan(rest).all():
+        return channel
+    return replace(channel, samples=channel.samples[:count], rate_hz=channel.rate_hz / divider)

@@ -1,0 +1,53 @@
+"""Trigger codes, from eight digital lines or from one channel that holds the code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pulseprior.signals import Channel, Marker, Recording
+
+N_LINES = 8
+SETTLE_S = 0.0015
+"""Lines do not switch at the same instant. A value held for less than this is not a code."""
+LOWEST_HIGH = 0.9
+"""An idle line carries only noise. One that is in use reaches 1 or, in volts, 3.3 or 5."""
+MAX_CODES = 1_000_000
+_LINE = re.compile(r"digital|\b(d|di|bit|ttl|line)[ _]?\d", re.IGNORECASE)
+
+
+def digital_lines(recording: Recording) -> list[Channel]:
+    return [channel for channel in recording.channels if _LINE.search(channel.name)]
+
+
+def combined(lines: Sequence[Channel]) -> Channel:
+    """The byte on the lines, the first being the lowest bit, at the fastest line's rate."""
+    fastest = max(lines, key=lambda line: line.rate_hz)
+    byte = np.zeros(len(fastest.samples), dtype=np.float32)
+    for bit, line in enumerate(lines):
+        high = line.samples > max(np.nanmax(line.samples, initial=0), LOWEST_HIGH) / 2
+        if len(high) != len(byte):
+            held = (np.arange(len(byte)) * (line.rate_hz / fastest.rate_hz)).astype(np.intp)
+            high = np.append(high, False)[np.minimum(held, len(high))]
+        byte[high] += 1 << bit
+    return replace(fastest, name="trigger", samples=byte)
+
+
+def code_markers(channel: Channel) -> list[Marker]:
+    """A marker at the start of each code but 0, timed halfway back to the sample before it."""
+    values = np.rint(np.nan_to_num(channel.samples))
+    changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+    starts = np.concatenate([[0], changes]) if len(values) else changes
+    lengths = np.diff(starts, append=len(values))
+    steady = lengths >= SETTLE_S * channel.rate_hz
+    # A lone sample between two zeros is no transition: some programs mark events so.
+    codes = values[starts]
+    steady |= (codes == 0) | ((np.append(0, codes[:-1]) == 0) & (np.append(codes[1:], 0) == 0))
+    ends, codes = (starts + lengths)[steady], codes[steady]
+    begins = np.append(starts[steady][:1], ends[:-1])  # a code dates from the first line's change
+    new = (codes != 0) & (codes != np.append(0, codes[:-1]))
+    times_s = channel.time_at(np.maximum(begins[new][:MAX_CODES] - 0.5, 0))
+    return [Marker(float(t), f"{code:.0f}") for t, code in zip(times_s, codes[new], strict=False)]

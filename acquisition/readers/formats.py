@@ -1,0 +1,57 @@
+"""Which reader a recording goes to."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pulseprior.acquisition.readers import limits
+from pulseprior.errors import UserError
+from pulseprior.sheets import require_file
+from pulseprior.signals import Recording
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def read_recording(path: Path, rate_hz: float | None = None) -> Recording:
+    """`rate_hz` is for a file that states no rate. One that does must agree with it."""
+    require_file(path, limits.MAX_BYTES)
+    if rate_hz is not None:
+        limits.require_rate(path, rate_hz)
+    recording = _read(path, rate_hz)
+    rates = sorted({channel.rate_hz for channel in recording.channels})
+    if rate_hz and rates and all(abs(rate / rate_hz - 1) > 0.01 for rate in rates):
+        raise UserError(
+            f"{path} was sampled at {' and '.join(f'{rate:.5g}' for rate in rates)} Hz by its own "
+            f"account, not at {rate_hz:g}. Leave out --rate."
+        )
+    return recording
+
+
+def is_bids(path: Path) -> bool:
+    return path.name.lower().endswith((".tsv.gz", "_physio.json"))
+
+
+def _read(path: Path, rate_hz: float | None) -> Recording:
+    # Imported late, so that a command pays only for the libraries of the format at hand.
+    suffix = path.suffix.lower()
+    if suffix == ".acq":
+        from pulseprior.acquisition.readers.acq import read_acq
+
+        return read_acq(path)
+    if suffix == ".xdf":
+        from pulseprior.acquisition.xdf import read_xdf
+
+        return read_xdf(path)
+    if is_bids(path):
+        from pulseprior.acquisition.readers.bids import read_physio
+
+        return read_physio(path)
+    if suffix in TEXT_SUFFIXES:
+        from pulseprior.acquisition.readers.acq_text import is_acq_text, read_acq_text
+        from pulseprior.acquisition.readers.delimited import read_delimited
+
+        return read_acq_text(path) if is_acq_text(path) else read_delimited(path, rate_hz)
+    raise UserError(
+        f"{path} is not in a format that pulseprior reads. Export the recording as .acq, .xdf, "
+        "BIDS physio (.tsv.gz), .csv, .tsv or .txt."
+    )

@@ -1,0 +1,1 @@
+"""Bringing other programs' trials, recordings and participant sheets into a study."""

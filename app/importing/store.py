@@ -1,0 +1,144 @@
+"""Adding imported takes to a study's raw data: all of them, or none."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pulseprior.checksums import CHECKSUMS
+from pulseprior.errors import UserError
+from pulseprior.eventlog import append_events, read_events
+from pulseprior.events import BlockStart, Event, PredictionStart, TakeEnd, TakeStart
+from pulseprior.files import replacing
+from pulseprior.manifest import Manifest, Purpose, read_manifest, software_versions
+from pulseprior.rawsession import creating, extending, next_take
+from pulseprior.records import Delays
+from pulseprior.study import Session, Study
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """One take. `copy_in` puts its recording in a session's raw folder and returns its event."""
+
+    session: Session
+    events: list[Event]
+    delays: Delays = field(default_factory=Delays)
+    copy_in: Callable[[Session, int], Event] | None = None
+    purpose: Purpose = "study"
+
+
+def staging_folder(study: Study) -> Path:
+    return study.root / ".incoming"
+
+
+@contextmanager
+def storing(study: Study, takes: Sequence[Incoming]) -> Iterator[None]:
+    """Add the takes, and take them out again if that or the block fails.
+
+    A new session is built aside and moved in whole, so not even a power cut leaves a part of one.
+    """
+    with study.lock(), ExitStack() as undo:
+        for take in takes:
+            _require_room(take)
+        stage = Study(staging_folder(study))
+        shutil.rmtree(stage.root, ignore_errors=True)
+        manifest = Manifest(imported=True, software=software_versions())
+        try:
+            staged = {
+                take.session: _stage(stage, take, manifest)
+                for take in takes
+                if not take.session.manifest.exists()
+            }
+            for take in takes:
+                if take.session in staged:
+                    _move_in(staged[take.session], take.session, undo)
+                else:
+                    _extend(take, undo)
+            yield
+            undo.pop_all()
+        finally:
+            shutil.rmtree(stage.root, ignore_errors=True)
+
+
+def is_stored(take: Incoming) -> bool:
+    """Whether the session already holds exactly these events."""
+    if not take.session.manifest.exists():
+        return False
+    history = read_events(take.session.events)
+    starts = [i + 1 for i, event in enumerate(history) if isinstance(event, TakeStart)]
+    return any(history[i:][: len(take.events) + 1] == _closed(take.events) for i in starts)
+
+
+def _require_room(take: Incoming) -> None:
+    session = take.session
+    if not session.manifest.exists():
+        return
+    manifest = read_manifest(session.manifest)
+    held = _conditions(read_events(session.events)) & _conditions(take.events)
+    if held or not manifest.imported or manifest.purpose != take.purpose:
+        what = f" with {min(held)}" if held else ""
+        raise UserError(
+            f"{session} already exists{what}, and a session is never overwritten. "
+            "Nothing was imported. Check the ID, or choose another session."
+        )
+
+
+def _conditions(events: Sequence[Event]) -> set[str]:
+    return {
+        f"{'a block' if isinstance(event, BlockStart) else 'trials'} of condition "
+        f"{event.condition.lower()}"
+        for event in events
+        if isinstance(event, BlockStart | PredictionStart)
+    }
+
+
+def _closed(events: list[Event]) -> list[Event]:
+    return [*events, TakeEnd(t=events[-1].t, finished=True)]
+
+
+def _write(session: Session, take: Incoming, number: int) -> None:
+    start = TakeStart(t=take.events[0].t, take=number, delays=take.delays)
+    added = [take.copy_in(session, number)] if take.copy_in else []
+    with replacing(session.events) as scratch:
+        shutil.copyfile(session.events, scratch)
+        append_events(scratch, [start, *added, *_closed(take.events)])
+
+
+def _stage(stage: Study, take: Incoming, manifest: Manifest) -> Session:
+    staged = Session(stage, take.session.participant, take.session.visit)
+    with creating(staged, manifest.model_copy(update={"purpose": take.purpose})):
+        _write(staged, take, 1)
+    return staged
+
+
+def _move_in(staged: Session, session: Session, undo: ExitStack) -> None:
+    def remove_if_empty(folder: Path) -> None:
+        with suppress(OSError):
+            folder.rmdir()
+
+    with session.lock():
+        session.raw.parent.mkdir(parents=True, exist_ok=True)
+        undo.callback(remove_if_empty, session.raw.parent)
+        staged.raw.rename(session.raw)
+        undo.callback(shutil.rmtree, session.raw)
+
+
+def _extend(take: Incoming, undo: ExitStack) -> None:
+    session = take.session
+    names = set(session.raw.iterdir())
+    log_size, sums = session.events.stat().st_size, session.raw / CHECKSUMS
+    sealed = sums.read_bytes() if sums.exists() else b""
+
+    def restore() -> None:
+        for added in set(session.raw.iterdir()) - names:
+            added.unlink()
+        with session.events.open("r+b") as log:
+            log.truncate(log_size)
+        sums.write_bytes(sealed)
+
+    with extending(session) as history:
+        undo.callback(restore)
+        _write(session, take, next_take(history))

@@ -1,0 +1,174 @@
+"""A table of predictive-inference trials becomes one take for each of its sessions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from pulseprior.app.importing.columns import DEFAULT_CONDITION, condition_names, require_known
+from pulseprior.app.importing.sheet import facts_among_trials, merge_facts
+from pulseprior.app.importing.store import Incoming, is_stored, storing
+from pulseprior.app.participants import ID_ALIASES, labels, typed_participants, write_participants
+from pulseprior.errors import UserError
+from pulseprior.events import Event, PredictionStart, Trial
+from pulseprior.modelling.prediction.packing import pack_checked
+from pulseprior.modelling.prediction.styles import foresees_outcomes
+from pulseprior.modelling.prediction.trials import KEYS, POSITIONS, Scale, check_trials
+from pulseprior.study import Session, Study, label
+from pulseprior.tables import Table, read_table
+
+MAX_SESSIONS = 10_000
+_MEASURES = ("confidence", "true_mean", "true_sd", "hazard", "points", "response_time_s")
+_OPTIONAL = (*KEYS, "block", "trial", "practice", "change_point", *_MEASURES)
+_ALIASES = {
+    "participant": ID_ALIASES,
+    "session": ("session_id", "ses", "visit"),
+    "block": ("block_number", "run"),
+    "trial": ("trial_number",),
+    "response_time_s": ("response_time",),
+}
+
+
+def import_trials(
+    path: Path,
+    study: Study,
+    scale: Scale,
+    circular: bool = False,
+    renames: Mapping[str, str] | None = None,
+    participant: str | None = None,
+    visit: str | None = None,
+) -> list[str]:
+    """Check the whole table, then store it. Returns what to tell the user."""
+    require_known(renames, (*POSITIONS, *_OPTIONAL))
+    table = read_table(
+        path,
+        POSITIONS,
+        _OPTIONAL,
+        aliases=_ALIASES,
+        renames=renames,
+        fix="Say which is which, for example with --column prediction=NAME.",
+    )
+    notes = []
+    if "practice" in table and (practice := table.flags("practice") == 1).any():
+        table = Table(path, table.cells[~practice], table.separator)
+        notes.append(f"Left out {practice.sum()} practice trials.")
+    trials = _checked(table, _parsed(table, participant, visit), scale, circular)
+    sessions = trials.groupby(["participant", "session"], sort=False)
+    if sessions.ngroups > MAX_SESSIONS:
+        raise UserError(
+            f"{path} has {sessions.ngroups:,} sessions, over the limit of {MAX_SESSIONS:,}. "
+            "Check the participant and session columns, or split the file."
+        )
+    for name in trials["participant"].unique():
+        study.session(name, 1)  # refuses an ID that differs from an existing one only in case
+    takes = [
+        Incoming(Session(study, *ids), _events(rows, scale, circular)) for ids, rows in sessions
+    ]
+    # An import that a crash cut short, or a table that has grown, can be imported again.
+    fresh = [take for take in takes if not is_stored(take)]
+    if not fresh:
+        raise UserError(
+            f"Every session of {path} is in the study already, and a session is never "
+            "overwritten. To fit them again, use `pulseprior fit`."
+        )
+    others = [name for name in table.cells if name not in (*POSITIONS, *_OPTIONAL)]
+    with storing(study, fresh):
+        typed = typed_participants(study)
+        facts = facts_among_trials(table, "sub-" + trials["participant"], others, typed)
+        merged, clashes = merge_facts(typed, facts)
+        write_participants(study, merged)
+    n_trials = sum(isinstance(event, Trial) for take in fresh for event in take.events)
+    n_people = len({take.session.participant for take in fresh})
+    notes.insert(
+        0, f"Imported {n_trials} trials: {len(fresh)} session(s) of {n_people} participant(s)."
+    )
+    if len(fresh) < len(takes):
+        notes.append(f"{len(takes) - len(fresh)} session(s) were in the study already.")
+    if len(facts.columns):
+        notes.append(f"Added to participants.tsv: {', '.join(facts)}.")
+    if clashes:
+        notes.append(f"Kept {len(clashes)} differing value(s) of participants.tsv: {clashes[0]}.")
+    if unused := [name for name in others if name not in facts]:
+        notes.append(f"Columns not used: {', '.join(map(repr, unused))}.")
+    return notes
+
+
+def _parsed(table: Table, participant: str | None, visit: str | None) -> pd.DataFrame:
+    if participant is None and "participant" not in table:
+        raise UserError(
+            f"{table.path} has no column 'participant'. Its columns are: {', '.join(table.cells)}. "
+            "Name it with --column participant=NAME, or give one person's ID with --participant."
+        )
+    trials = pd.DataFrame(
+        {
+            "participant": _ids(table, "participant", "sub", participant),
+            "session": _ids(table, "session", "ses", visit),
+            "condition": condition_names(table) if "condition" in table else DEFAULT_CONDITION,
+            "outcome": table.numbers("outcome", required=True),
+            **{name: table.numbers(name) for name in ("prediction", *_MEASURES) if name in table},
+        }
+    )
+    series = [trials[key] for key in KEYS]
+    if "block" not in table:
+        trials["block"] = 1
+    elif table.share_of_numbers("block") > 0.5:
+        trials["block"] = table.numbers("block", required=True, whole=True)
+    else:  # named blocks are numbered in the order that each person met them
+        names = table.text("block", required=True).str.casefold()
+        trials["block"] = names.groupby(series).transform(lambda own: pd.factorize(own)[0] + 1)
+    if "trial" in table:
+        trials["trial"] = table.numbers("trial", required=True, whole=True)
+    else:
+        trials["trial"] = trials.groupby(series).cumcount() + 1
+    if "change_point" in table:
+        trials["change_point"] = table.flags("change_point")
+    return trials
+
+
+def _ids(table: Table, column: str, entity: str, given: str | None) -> pd.Series:
+    if column not in table:
+        return pd.Series(label(given or "1", entity), index=table.cells.index, dtype=object)
+    ids = labels(table, column, entity)
+    if given is not None:
+        fix = f"Leave out --{column}, which is for a table without that column."
+        table.refuse(ids != label(given, entity), column, f"is not {given}. {fix}")
+    return ids
+
+
+def _checked(table: Table, trials: pd.DataFrame, scale: Scale, circular: bool) -> pd.DataFrame:
+    if trials["prediction"].isna().all():
+        raise UserError(f"{table.path} holds no prediction. Check that the right column is named.")
+    try:
+        trials = check_trials(trials, scale, circular)
+    except UserError as error:
+        option = " Set it with --scale LOW:HIGH." if "scale" in str(error) else ""
+        raise UserError(f"{table.path}: {error}{option}") from None
+    packed = pack_checked(trials, scale, circular)
+    late = packed.keys[foresees_outcomes(packed)]
+    if len(late):
+        first = late.iloc[0]
+        row = trials.index[(trials[list(KEYS)] == first[list(KEYS)]).all(axis=1)][0]
+        raise table.error(
+            row,
+            f"from here on, the predictions of participant {first['participant']} (session "
+            f"{first['session']}) follow the outcome in their own row, so they were logged after "
+            f"it. That is so in {len(late)} of {len(packed.keys)} sessions. A row's prediction "
+            "must be the one made before its outcome: move the predictions down by one row.",
+        )
+    return trials
+
+
+def _events(rows: pd.DataFrame, scale: Scale, circular: bool) -> list[Event]:
+    names = [name for name in rows if name not in ("participant", "session")]
+    events: list[Event] = []
+    condition = None
+    for values in zip(*(rows[name].tolist() for name in names), strict=True):
+        # NaN differs from itself.
+        fields = {n: v if v == v else None for n, v in zip(names, values, strict=True)}
+        if fields["condition"] != condition:
+            condition = str(fields["condition"])
+            events.append(PredictionStart(t=0, condition=condition, scale=scale, circular=circular))
+        events.append(Trial.model_validate({"t": 0, **fields}))
+    return events
