@@ -6,7 +6,7 @@ It is added to the prior log odds of a beat, and the sum is the log odds of a ta
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from pulseprior.signals import Floats
 PRIOR_VARIANCE = 0.5
 LEARNING = tuple(Parameter(name, 0, PRIOR_VARIANCE) for name in ("logit_ip", "logit_phb", "log_b0"))
 PERCEPTION = LEARNING[:2]
+UNMOVABLE_COUNT = 1e30
 
 
 def sigmoid(log_odds: ArrayLike) -> Floats:
@@ -57,28 +58,36 @@ def fit_perception(n_tapped: Indices, n_windows: Indices) -> tuple[Quadratic, Fl
     return Quadratic(mode, value, 0 * mode, curvature), right.sum(axis=1) / n_windows.sum(axis=1)
 
 
+def tap_chances(after: Iterable[ArrayLike], points: Floats) -> Iterator[Floats]:
+    """The chance of a tap, window by window. The prior odds are two counts, which then grow.
+
+    The perception model is the limit in which they start too large to be moved.
+    """
+    odds_after = np.exp(points[..., 0])
+    odds_before = 1 / odds_after
+    b0 = np.exp(points[..., 2]) if points.shape[-1] == len(LEARNING) else UNMOVABLE_COUNT
+    beat, no_beat = sigmoid(points[..., 1]) * b0, sigmoid(-points[..., 1]) * b0
+    for is_after in after:
+        weighed = beat * np.where(is_after, odds_after, odds_before)
+        chance = weighed / (weighed + no_beat)
+        yield chance
+        beat, no_beat = beat + chance, no_beat + (1 - chance)
+
+
 def fit_learning(after: Floats, tapped: Floats) -> tuple[Quadratic, Floats]:
     """The modes and accuracies of blocks, from 0 or 1 [window, block]; NaN pads the short ones."""
+    sign, untapped = np.nan_to_num(2 * tapped - 1), tapped != 1
+
+    def chances_of_actions(blocks: Indices, points: Floats) -> Iterator[Floats]:
+        """Padding has a chance of 1."""
+        for window, chance in enumerate(tap_chances(after[:, blocks, None], points)):
+            yield untapped[window, blocks, None] + sign[window, blocks, None] * chance
 
     def log_joint(blocks: Indices, points: Floats) -> Floats:
-        chances = _chances_of_actions(after[:, blocks], tapped[:, blocks], points)
-        # A running sum adds in one order however long the padding is.
-        return sum(map(np.log, chances), log_prior(LEARNING, points))
+        return sum(map(np.log, chances_of_actions(blocks, points)), log_prior(LEARNING, points))
 
     blocks = np.arange(after.shape[1])
     top = climb(log_joint, blocks, np.zeros((len(blocks), len(LEARNING))), LEARNING)
-    chances = np.array(list(_chances_of_actions(after, tapped, top.point[:, None])))[..., 0]
-    right = np.where(np.isnan(tapped), 0, (1 + np.sign(chances - 0.5)) / 2)
-    return top, right.sum(axis=0) / np.isfinite(tapped).sum(axis=0)
-
-
-def _chances_of_actions(after: Floats, tapped: Floats, points: Floats) -> Iterator[Floats]:
-    """Window by window, the chance of what was done. The prior odds are counts that grow."""
-    odds_after, b0 = np.exp(points[..., 0]), np.exp(points[..., 2])
-    odds_before = 1 / odds_after
-    beat, no_beat = sigmoid(points[..., 1]) * b0, sigmoid(-points[..., 1]) * b0
-    for is_after, did_tap in zip(after[..., None], tapped[..., None], strict=True):
-        weighed = beat * np.where(is_after == 1, odds_after, odds_before)
-        chance = weighed / (weighed + no_beat)
-        yield (did_tap != 1) + np.nan_to_num(2 * did_tap - 1) * chance
-        beat, no_beat = beat + chance, no_beat + (1 - chance)
+    chances = np.array(list(chances_of_actions(blocks, top.point[:, None])))[..., 0]
+    right = np.abs(sign) * (1 + np.sign(chances - 0.5)) / 2
+    return top, right.sum(axis=0) / np.abs(sign).sum(axis=0)

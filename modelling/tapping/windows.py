@@ -6,13 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pulseprior.modelling.tapping.block import Spans, TappingBlock
+from pulseprior.signals import Floats
 
 SHIFTS = 199
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def pulse_windows(block: TappingBlock, delay_s: float) -> Spans:
-    """Before, after, before, after... Each reaches from its pulse halfway to the next one.
+    return Spans.joined(*window_times(block, delay_s), block.taps)
+
+
+def window_times(block: TappingBlock, delay_s: float) -> tuple[Floats, Floats]:
+    """Starts and ends: before, after, before... Each reaches halfway to the neighbouring pulse.
 
     A pulse is left out whole if bad signal touches its windows, or the beats that place them.
     """
@@ -22,7 +27,7 @@ def pulse_windows(block: TappingBlock, delay_s: float) -> Spans:
     clean = block.clean(block.beats[:-2], np.maximum(block.beats[2:], closes))
     kept = block.inside(opens, closes) & clean
     edges = np.column_stack([opens, pulse, closes])[kept]
-    return Spans.joined(edges[:, :2].ravel(), edges[:, 1:].ravel(), block.taps)
+    return edges[:, :2].ravel(), edges[:, 1:].ravel()
 
 
 def tapped(windows: Spans) -> NDArray[np.bool_]:

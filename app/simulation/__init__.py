@@ -1,0 +1,1 @@
+"""Simulated people, whole studies of them, and what a design can recover from them."""
