@@ -171,4 +171,4 @@ def choose_output(
             f"There is no sound: {cause}. Set `device` under [speaker] in the rig file to one of: "
             f"{', '.join(repr(device['name']) for device in outputs)}."
         )
-    return found[0]
+    return dict(found[0])

@@ -1,0 +1,1 @@
+"""Checking a rig before a session, and measuring its delays."""

@@ -1,0 +1,41 @@
+"""Whether a folder can take a session."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from pulseprior.acquisition.streamheader import StreamHeader
+from pulseprior.interfaces import Finding
+
+SPARE_BYTES = 100e6
+# Room for the derived files too, and for a session that runs long.
+MARGIN = 4
+UNSTATED_RATE_HZ = 2000.0
+
+
+def check_disk(
+    folder: Path, duration_s: float, streams: Iterable[StreamHeader] = (), subject: str = "Disk"
+) -> Finding:
+    """The folder need not exist yet, and is not made."""
+    bytes_per_s = sum((s.rate_hz or UNSTATED_RATE_HZ) * (9 + 8 * len(s.labels)) for s in streams)
+    needed = SPARE_BYTES + MARGIN * duration_s * bytes_per_s
+    try:
+        folder = folder.absolute()
+        existing = next((path for path in (folder, *folder.parents) if path.exists()), folder)
+        free = shutil.disk_usage(existing).free
+        if free < needed:
+            message = f"{folder} has {_size(free)} free, and a session needs {_size(needed)}."
+            return Finding(subject, False, message, "Free some space, or choose another disk.")
+        with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
+            probe.write(b"\0")
+    except OSError as error:
+        fix = "Connect the drive, or choose a folder that you may write to."
+        return Finding(subject, False, f"{folder} cannot be written to ({error.strerror}).", fix)
+    return Finding(subject, True, f"{folder} has {_size(free)} free.")
+
+
+def _size(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"
