@@ -38,7 +38,7 @@ def load_results(study: Study) -> Results:
     with study.lock(), progress_bar("Fitting") as progress:
         update_study(study, progress)
         sessions = read_tsv(study.table("sessions"))
-        simulated = bool((sessions["purpose"] == "simulated").all())
+        simulated = set(sessions["purpose"].dropna()) == {"simulated"}
         counts = sessions["purpose"] == ("simulated" if simulated else "study")
         included = pd.MultiIndex.from_frame(sessions.loc[counts, ID_COLUMNS])
 
@@ -48,12 +48,13 @@ def load_results(study: Study) -> Results:
             return rows[keep].reset_index(drop=True)
 
         others = sessions[~counts]
+        reasons = [f"{kind} session" for kind in others["purpose"].fillna("running")]
         return Results(
             study=study,
             sessions=table("sessions"),
             tapping=table("tapping"),
             prediction=table("prediction"),
             questionnaires=table("questionnaires"),
-            left_out=others[ID_COLUMNS].assign(reason=[f"{p} session" for p in others["purpose"]]),
+            left_out=others[ID_COLUMNS].assign(reason=reasons),
             simulated=simulated,
         )

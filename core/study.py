@@ -94,6 +94,13 @@ class Session:
         busy = f"{self} is in use by another pulseprior command. Let that one finish first."
         return _held(self.study.locks / f"{self.stem.lower()}.lock", 0, busy)
 
+    def in_use(self) -> bool:
+        try:
+            with self.lock():
+                return False
+        except UserError:
+            return True
+
     def _under(self, folder: Path) -> Path:
         return folder / self.participant_id / self.session_id
 

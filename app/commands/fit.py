@@ -1,3 +1,24 @@
+"""`pulseprior fit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 commands = typer.Typer()
+
+
+@commands.command()
+def fit(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study folder.")]) -> None:
+    """Derive, fit and report whatever is new or changed."""
+    from pulseprior.app.derive import update_study
+    from pulseprior.app.progress import progress_bar
+    from pulseprior.study import Study
+
+    study = Study.open(folder)
+    with progress_bar("Fitting") as progress:
+        fitted = update_study(study, progress)
+    typer.echo(f"Sessions fitted: {len(fitted)}." if fitted else "Everything is up to date.")
+    typer.echo(f"Tables and reports: {study.derived}")

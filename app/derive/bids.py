@@ -27,7 +27,7 @@ MARGIN_S = 2.0
 """Signal kept on either side of a run, so that its first and last beats have neighbours."""
 
 _PHYSIO_COLUMNS: dict[Role, str] = {"ecg": "cardiac", "ppg": "ppg", "respiration": "respiratory"}
-_DESCRIPTIONS = {
+DESCRIPTIONS = {
     "trial_type": "What happened",
     "scale": "What was rated after the block",
     "rating": "From 0 (not at all) to 100 (extremely)",
@@ -127,7 +127,7 @@ class BehFolder:
     def _table(self, name: str, table: pd.DataFrame, facts: dict[str, object]) -> Iterator[Path]:
         path = self._path(name, ".tsv")
         write_tsv(path, table)
-        columns = {c: {"Description": _DESCRIPTIONS[c]} for c in table if c in _DESCRIPTIONS}
+        columns = {c: {"Description": DESCRIPTIONS[c]} for c in table if c in DESCRIPTIONS}
         yield path
         yield self._sidecar(name, facts | columns)
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from pulseprior.acquisition.joining import join_channels
+from pulseprior.acquisition.clocks.joining import join_channels
 from pulseprior.acquisition.readers import pick_channel, read_recording
+from pulseprior.acquisition.xdf.reader import ClockFacts, read_xdf_and_clocks
 from pulseprior.app.derive.takes import Take, only, read_takes
 from pulseprior.errors import UserError
 from pulseprior.events import Event, RecordingAdded
@@ -17,24 +19,31 @@ Signals = dict[Role, Channel]
 
 
 def load_signals(session: Session, events: Sequence[Event]) -> dict[int, Signals]:
-    return {take.number: _take_signals(session, take) for take in read_takes(events)}
+    return {take.number: take_signals(session, take)[0] for take in read_takes(events)}
 
 
-def _take_signals(session: Session, take: Take) -> Signals:
+def take_signals(session: Session, take: Take) -> tuple[Signals, list[ClockFacts]]:
     parts: dict[Role, list[Channel]] = {}
+    clocks: list[ClockFacts] = []
     for added in only(RecordingAdded, take.events):
-        recording = read_recording(session.raw / added.file, added.rate_hz)
+        path = session.raw / added.file
+        if path.suffix != ".xdf":
+            recording = read_recording(path, added.rate_hz)
+        elif path.exists():
+            recording, fitted = read_xdf_and_clocks(path)
+            clocks += fitted
+        else:  # the recorder died before it began this part
+            continue
         for role, reference in added.channels.items():
-            try:
-                parts.setdefault(role, []).append(pick_channel(recording, reference))
-            except UserError:
-                # The stream sent nothing while this part was recorded. Verdicts will say so.
-                continue
+            # A stream may have sent nothing during this part. The verdicts will say so.
+            with suppress(UserError):
+                channel = pick_channel(recording, reference)
+                parts.setdefault(role, []).append(channel)
     delays = take.delays
-    return {
+    signals = {
         role: join_channels(found).shifted(
             -delays.signal.seconds - delays.filters.get(role, Delay()).seconds
         )
         for role, found in parts.items()
-        if found
     }
+    return signals, clocks

@@ -1,0 +1,56 @@
+"""What was derived from a session, remembered so that an unchanged one costs nothing."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pulseprior import __version__
+from pulseprior.files import write_text
+from pulseprior.study import Session
+
+
+@dataclass(frozen=True)
+class Outcome:
+    inputs: list[Any]
+    files: list[str]
+    """What was written, relative to the study."""
+    rows: dict[str, list[dict[str, Any]]]
+    """The session's part of each study table, without the ID columns."""
+
+
+def inputs_of(session: Session) -> list[Any]:
+    """Changes whenever the session has to be derived again."""
+    paths = [*sorted(session.raw.iterdir()), *filter(Path.exists, [session.corrections])]
+    stamps = [[path.name, (stat := path.stat()).st_size, stat.st_mtime_ns] for path in paths]
+    return [__version__, session.stem, *stamps]
+
+
+def read_outcome(session: Session) -> Outcome | None:
+    with suppress(OSError, ValueError, TypeError):
+        return Outcome(**json.loads(_path(session).read_bytes()))
+    return None
+
+
+def current_outcome(session: Session) -> Outcome | None:
+    outcome = read_outcome(session)
+    if outcome is None or outcome.inputs != inputs_of(session):
+        return None
+    return outcome if all((session.study.root / f).exists() for f in outcome.files) else None
+
+
+def store_outcome(session: Session, outcome: Outcome) -> None:
+    """Also removes the files of the last outcome that are not in this one."""
+    if earlier := read_outcome(session):
+        for name in set(earlier.files) - set(outcome.files):
+            path = session.study.root / name
+            if path.parent in (session.bids, session.derived):
+                path.unlink(missing_ok=True)
+    write_text(_path(session), json.dumps(asdict(outcome)))
+
+
+def _path(session: Session) -> Path:
+    return session.derived / ".outcome.json"

@@ -1,0 +1,134 @@
+"""Deriving a batch of sessions: measured one by one, fitted together, reported one by one."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pulseprior.app.derive.blocks import skipped_blocks
+from pulseprior.app.derive.measure import Measured, measure
+from pulseprior.app.derive.outcome import Outcome, inputs_of, store_outcome
+from pulseprior.app.derive.takes import is_finished, only
+from pulseprior.app.derive.tapping import Row, add_fits, describe_skipped
+from pulseprior.errors import UserError
+from pulseprior.events import REST, Bonus, Exclusion, PredictionStart, QuestionnaireScores
+from pulseprior.files import write_text, write_tsv
+from pulseprior.modelling import fit_prediction, predictive_check, trajectories
+from pulseprior.reports.session.charts import check_chart, trial_charts
+from pulseprior.reports.session.page import GamePanel, render_session
+from pulseprior.study import Session
+
+_TRIAL_COLUMNS = [
+    *("condition", "block", "trial", "outcome", "prediction", "confidence"),
+    *("response_time_s", "true_mean", "true_sd", "hazard", "change_point"),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class _FittedGame:
+    start: PredictionStart
+    row: Row
+    trials: pd.DataFrame
+    check: pd.DataFrame
+
+
+def rebuild(
+    sessions: Sequence[Session], on_measured: Callable[[], None]
+) -> Iterator[tuple[Session, Outcome | UserError]]:
+    """One session's bad data does not stop the others."""
+    inputs = {session: inputs_of(session) for session in sessions}
+    measured = []
+    for session in sessions:
+        try:
+            measured.append(measure(session))
+        except UserError as error:
+            # Its old BIDS files stay: with the raw ones damaged, they may be the last copy.
+            yield session, error
+        on_measured()
+    add_fits([run for found in measured for run in found.runs])
+    games = _fit_games(measured)
+    for found in measured:
+        rows = _write(found, games[found.session.stem])
+        root = found.session.study.root
+        files = [path.relative_to(root).as_posix() for path in found.written]
+        outcome = Outcome(inputs[found.session], files, rows)
+        store_outcome(found.session, outcome)
+        yield found.session, outcome
+
+
+def _fit_games(measured: Sequence[Measured]) -> dict[str, list[_FittedGame]]:
+    by_scale = defaultdict(list)
+    fitted: dict[str, list[_FittedGame]] = defaultdict(list)
+    for found in measured:
+        for start, trials in found.games:
+            named = trials[_TRIAL_COLUMNS].assign(participant=found.session.stem)
+            by_scale[start.scale, start.circular].append((found.session.stem, start, named))
+    keys = ["participant", "condition"]
+    for (scale, circular), games in by_scale.items():
+        trials = pd.concat([named for _, _, named in games], ignore_index=True)
+        fits = fit_prediction(trials, scale, circular, rivals=True)
+        paths = trials.join(trajectories(trials, fits, scale, circular)).groupby(keys)
+        checks = predictive_check(trials, fits, scale, circular)
+        rows = {(row.pop("participant"), row["condition"]): row for row in fits.to_dict("records")}
+        for stem, start, _ in games:
+            key = stem, start.condition
+            row = rows[key] | {"scale_low": scale[0], "scale_high": scale[1], "circular": +circular}
+            check = checks[(checks["participant"] == stem) & (checks["condition"] == key[1])]
+            own = paths.get_group(key).drop(columns="participant")
+            fitted[stem].append(_FittedGame(start, row, own, check))
+    return fitted
+
+
+def _write(found: Measured, games: Sequence[_FittedGame]) -> dict[str, list[Row]]:
+    session, events = found.session, found.events
+    bonuses = only(Bonus, events)
+    reasons = [e.reason for e in only(Exclusion, events) if e.condition is None]
+    summary = {
+        "status": "ok" if is_finished(events) else "unfinished",
+        "purpose": found.manifest.purpose,
+        "protocol": (found.manifest.protocol or {}).get("name"),
+        "excluded": reasons[0] if reasons else None,
+        **found.rest,
+        "bonus": sum(bonus.amount for bonus in bonuses) if bonuses else None,
+        "currency": bonuses[0].currency if bonuses else None,
+    }
+    skipped = [d for d in skipped_blocks(events) if d.condition not in (REST, "practice")]
+    rows = {
+        "sessions": [summary],
+        "tapping": [*(run.row for run in found.runs), *map(describe_skipped, skipped)],
+        "prediction": [game.row for game in games],
+        "questionnaires": [
+            {"questionnaire": scored.questionnaire, "scale": scale, "score": score}
+            for scored in only(QuestionnaireScores, events)
+            for scale, score in scored.scores.items()
+        ],
+    }
+    if games:
+        table = pd.concat([game.trials for game in games])
+        table.insert(0, "participant_id", session.participant_id)
+        table.insert(1, "session_id", session.session_id)
+        write_tsv(session.trajectories, table)
+        found.written.append(session.trajectories)
+    page = render_session(
+        title=f"Participant {session.participant}, session {session.visit}",
+        manifest=found.manifest,
+        events=events,
+        rows=rows,
+        blocks=found.panels,
+        games=[
+            GamePanel(
+                game.row,
+                trial_charts(game.trials, game.start.scale, game.start.circular),
+                check_chart(game.check),
+            )
+            for game in games
+        ],
+        clocks=found.clocks,
+        n_corrections=found.n_corrections,
+    )
+    write_text(session.report, page)
+    found.written.append(session.report)
+    return rows
