@@ -17,8 +17,8 @@ Truth = dict[str, float]
 # precise for heartbeats and precise for tones, as Smith et al. found.
 POPULATION = {
     "omega": (0.2, 1.2),
-    "log_theta": (-7.5, 1.7),
-    "omega_alpha": (-4.2, 1.7),
+    "log_theta": (-7.5, 1.8),
+    "omega_alpha": (-4.2, 1.8),
     "eta": (2.1, 0.35),
     "logit_ip_guessing": (0.2, 0.25),
     "logit_phb_guessing": (-0.5, 0.6),

@@ -1,0 +1,1 @@
+"""What a protocol can measure: simulate people on its design, fit them, and compare."""

@@ -1,0 +1,125 @@
+"""Simulated players of one game condition, and their fits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from pulseprior.app.simulation.population import POPULATION
+from pulseprior.errors import UserError
+from pulseprior.modelling.optimise import bounds
+from pulseprior.modelling.prediction.beliefs import fitted_values, run_learner
+from pulseprior.modelling.prediction.fit import fit_prediction
+from pulseprior.modelling.prediction.learner import Learner
+from pulseprior.modelling.prediction.learners import LEARNERS
+from pulseprior.modelling.prediction.learners.hgf import HGF
+from pulseprior.modelling.prediction.packing import pack_trials
+from pulseprior.modelling.prediction.trials import Scale
+from pulseprior.protocols.schema import Plan, Protocol
+from pulseprior.protocols.sequences import SequenceBlock, session_blocks
+from pulseprior.protocols.steps import GameStep
+
+
+@dataclass(frozen=True)
+class Game:
+    """One condition's blocks at a first and a second visit."""
+
+    condition: str
+    scale: Scale
+    circular: bool
+    visits: tuple[tuple[SequenceBlock, ...], ...]
+
+    unit = "trials"
+    noises = (0.5, 1.0, 2.0)
+    models = tuple(LEARNERS)
+
+    def amount(self, length: float) -> float:
+        return len(_outcomes(self.visits[0], length))
+
+    def retest(self, n_people: int, length: float, noise: float, seed: int) -> pd.DataFrame:
+        """Estimates beside the truth, for people who are the same at both visits."""
+        rng = np.random.default_rng(seed)
+        truth = _draw(HGF, n_people, rng)
+        truth["eta"] += np.log(noise)
+        visits = [
+            self._play(HGF, truth, _outcomes(blocks, length), rng).assign(session=number)
+            for number, blocks in enumerate(self.visits, start=1)
+        ]
+        fits = fit_prediction(pd.concat(visits, ignore_index=True), self.scale, self.circular)
+        return fits.join(truth.add_prefix("true_"), on="participant")
+
+    def evidences(self, model: str, n_people: int, seed: int) -> pd.DataFrame:
+        """Each model's evidence, for people who follow this one."""
+        rng = np.random.default_rng(seed)
+        learner = LEARNERS[model]
+        trials = self._play(
+            learner, _draw(learner, n_people, rng), _outcomes(self.visits[0], 1), rng
+        )
+        fits = fit_prediction(trials, self.scale, self.circular, rivals=True)
+        return fits[[f"log_evidence_{name}" for name in LEARNERS]].set_axis(list(LEARNERS), axis=1)
+
+    def _play(
+        self,
+        learner: Learner,
+        truth: pd.DataFrame,
+        outcomes: pd.DataFrame,
+        rng: np.random.Generator,
+    ) -> pd.DataFrame:
+        """Predictions in whole units and on the scale, as the task would record them."""
+        trials = truth.index.to_frame(name="participant").merge(outcomes, how="cross")
+        packed = pack_trials(trials.assign(prediction=np.nan), self.scale, self.circular)
+        expected = run_learner(learner, fitted_values(learner, truth), packed)["expected"]
+        noisy = expected + np.exp(truth["eta"].to_numpy()) * rng.standard_normal(expected.shape)
+        chosen = np.round(packed.origin + packed.unit * noisy).T.ravel()
+        chosen[~np.isfinite(chosen)] = np.nan  # a filter that blew up answers no more
+        low, high = self.scale
+        on_scale = low + (chosen - low) % (high - low) if self.circular else chosen.clip(low, high)
+        return trials.assign(prediction=on_scale)
+
+
+def games_of(protocol: Protocol) -> list[Game]:
+    first = session_blocks(protocol, Plan(visit=1))
+    try:
+        second = session_blocks(protocol, Plan(visit=2))
+    except UserError:  # a lab's own sequence for one visit only: retest on the same
+        second = first
+    steps = {
+        block.condition: step
+        for index, step in enumerate(protocol.schedule(0))
+        if isinstance(step, GameStep)
+        for block in first[index]
+    }
+    return [
+        Game(
+            condition,
+            step.scale,
+            step.circular,
+            tuple(
+                tuple(block for block in chain(*visit.values()) if block.condition == condition)
+                for visit in (first, second)
+            ),
+        )
+        for condition, step in steps.items()
+    ]
+
+
+def _outcomes(blocks: Sequence[SequenceBlock], length: float) -> pd.DataFrame:
+    """A shorter design stops each block early; a longer one plays the blocks again."""
+    rows = [
+        (number, draw.outcome)
+        for number, block in enumerate([*blocks] * max(round(length), 1))
+        for draw in block.draws[: max(round(len(block.draws) * length), 1)]
+    ]
+    return pd.DataFrame(rows, columns=["block", "outcome"])
+
+
+def _draw(learner: Learner, n_people: int, rng: np.random.Generator) -> pd.DataFrame:
+    """From the population, or from its prior for a parameter that only a rival has."""
+    spreads = [POPULATION.get(p.name, (p.prior_mean, p.prior_sd)) for p in learner.estimated]
+    values = rng.normal(*np.transpose(spreads), (n_people, len(spreads)))
+    names = [parameter.name for parameter in learner.estimated]
+    return pd.DataFrame(values.clip(*bounds(learner.estimated)), columns=names)
