@@ -1,12 +1,12 @@
-"""Which bursts in the QRS band are heartbeats: judged by height, shape and rhythm together."""
+"""Which bursts in the QRS band are heartbeats: judged by size, sharpness, shape and rhythm."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
-from operator import add
 
 import numpy as np
 
+from pulseprior.acquisition.beats.rhythm import T_WAVE_S, T_WAVE_SHARPNESS, likeliest
 from pulseprior.acquisition.beats.series import (
     Indices,
     Mask,
@@ -15,26 +15,25 @@ from pulseprior.acquisition.beats.series import (
     running_quantile,
     tallest,
     touches,
+    windows,
 )
-from pulseprior.acquisition.beats.shapes import MATCH, Shape, learn_shapes, match_shapes
+from pulseprior.acquisition.beats.shapes import MATCH, learn_shapes, match_shapes
 from pulseprior.acquisition.beats.trace import Trace
 from pulseprior.signals import Floats
 
 SEGMENT_S = 0.5
-REFRACTORY_S = 0.2
+QRS_REACH_S = 0.08
 RIM_S = 0.06
-FAINTEST = 0.08
-SURE = 0.45
-EVEN_ODDS = 0.25
-SHAPE_WEIGHT = 2.0
-RHYTHM_WEIGHT = 0.8
-LOOK_BACK = 10
+FAINTEST = 0.07
+SURE = 0.3
+NOISE_CONTRAST = 4.0
+HOPELESS = -3.5
+ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Complexes:
     time_s: Floats
-    height: Values
     contrast: Values
     """Height over the quiet level around it. Peaks of plain noise reach about 4."""
     likeness: Values
@@ -44,42 +43,50 @@ class Complexes:
         return replace(self, **{f.name: getattr(self, f.name)[which] for f in fields(self)})
 
 
-def find_complexes(trace: Trace) -> tuple[Complexes, list[Shape]]:
+def find_complexes(trace: Trace) -> Complexes:
+    centres, height, relative, contrast = _bursts(trace)
+    time_s = trace.origin_s + centres / trace.rate_hz
+    around = windows(trace.smooth, centres, round(QRS_REACH_S * trace.rate_hz)).T.copy()
+    size, sharpness = np.ptp(around, axis=0), np.ptp(np.diff(around, 2, axis=0), axis=0)
+
+    sure = (relative > SURE) & tallest(time_s, height * sharpness, 0.3)
+    sure &= tallest(time_s, sharpness, T_WAVE_S[1], T_WAVE_SHARPNESS)
+    shapes = learn_shapes(trace, centres[sure & (contrast > NOISE_CONTRAST)])
+    if not shapes:
+        return Complexes(np.empty(0), np.empty(0), np.empty((0, 1)))
+
+    # Log odds of a beat. Falling short of the smaller sure beats nearby counts against it;
+    # exceeding them does not count for it, as artefacts do that too.
+    evidence = 0.6 + 1.2 * np.log(np.minimum(contrast, 20))
+    for measure in (height, size, sharpness):
+        usual = np.interp(time_s, time_s[sure], running_quantile(measure[sure], 7, share=0.35))
+        evidence += np.log(np.clip(measure / (usual + 1e-30), 1e-3, 1))
+    hopeful = np.flatnonzero(evidence > HOPELESS)
+    match = match_shapes(trace, centres[hopeful], shapes)
+    likeness = match.likeness.max(axis=1)
+    evidence[hopeful] += 0.6 * np.log(0.22 / (1.01 - likeness.clip(0.8, 1)))
+
+    # The rim of a gap or of the recording can be a step, which only its shape gives away.
+    rims = np.vstack([trace.lost, trace.flat, [[-np.inf, 0], [trace.duration_s, np.inf]]])
+    whole = ~touches(match.time_s - 0.005, match.time_s + 0.005, rims)
+    whole &= (likeness > MATCH) | ~touches(time_s[hopeful] - RIM_S, time_s[hopeful] + RIM_S, rims)
+    order = np.flatnonzero(whole)[np.argsort(match.time_s[whole])]
+    at = hopeful[order]
+    found = Complexes(match.time_s[order], contrast[at], match.likeness[order])
+    return found[likeliest(found.time_s, evidence[at], sharpness[at], time_s[sure])]
+
+
+def _bursts(trace: Trace) -> tuple[Indices, Values, Values, Values]:
+    """Peaks of the envelope: place, height, and height over the beats and the quiet nearby."""
     envelope = trace.envelope()
     peaks = local_maxima(envelope)
     time_s, height = trace.origin_s + 2 * peaks / trace.rate_hz, envelope[peaks]
     usual, quiet = _levels(trace, envelope, time_s)
-    blind = np.vstack([trace.lost, trace.flat])
     keep = np.flatnonzero(
-        (height > FAINTEST * usual)
-        & (np.abs(time_s - trace.duration_s / 2) < trace.duration_s / 2 + RIM_S)
-        & ~touches(time_s, time_s, blind)
+        (height > FAINTEST * usual) & (time_s > -RIM_S) & (time_s < trace.duration_s + RIM_S)
     )
-    keep = keep[tallest(time_s[keep], height[keep], REFRACTORY_S / 2)]
-    centres, time_s, height = 2 * peaks[keep], time_s[keep], height[keep]
-    relative, contrast = height / usual[keep], height / quiet[keep]
-
-    sure = (relative > SURE) & tallest(time_s, height, 1.5 * REFRACTORY_S)
-    shapes = learn_shapes(trace, centres[sure & (contrast > 4)])
-    if not shapes:
-        return Complexes(time_s, height, contrast, np.zeros((len(centres), 1)))[np.arange(0)], []
-    match = match_shapes(trace, centres, shapes)
-    found = Complexes(match.time_s, height, contrast, match.likeness)
-
-    likeness = match.likeness.max(axis=1)
-    evidence = np.log(np.minimum(relative, 1) / EVEN_ODDS) + SHAPE_WEIGHT * (likeness - MATCH)
-    # The rim of a gap or of the recording can be a step, which only its shape gives away.
-    rims = np.vstack([blind, [[-np.inf, 0], [trace.duration_s, np.inf]]])
-    inside = ~touches(found.time_s - 0.005, found.time_s + 0.005, rims)
-    inside &= (likeness > MATCH) | ~touches(time_s - RIM_S, time_s + RIM_S, rims)
-    order = np.flatnonzero(inside)
-    order = order[np.argsort(found.time_s[order])]
-    return found[order[_likeliest(found.time_s[order], evidence[order], time_s[sure])]], shapes
-
-
-def usual_interval_s(times_s: Floats, reach: int = 5) -> Values:
-    """For each interval between beats, the median of those around it."""
-    return running_quantile(np.diff(times_s), reach)
+    keep = keep[tallest(time_s[keep], height[keep], 0.1)]
+    return 2 * peaks[keep], height[keep], (height / usual)[keep], (height / quiet)[keep]
 
 
 def _levels(trace: Trace, envelope: Values, time_s: Floats) -> tuple[Values, Values]:
@@ -93,31 +100,5 @@ def _levels(trace: Trace, envelope: Values, time_s: Floats) -> tuple[Values, Val
     usual = np.maximum(usual, 0.1 * np.median(usual))
     quiet = running_quantile(segments[:, width // 4], 2)
     at = np.clip(time_s * trace.rate_hz / 2 / width, 0, count - 1).astype(np.intp)
-    return usual[at] + 1e-12, quiet[at] + 1e-12
-
-
-def _likeliest(time_s: Floats, evidence: Values, sure_s: Floats) -> Indices:
-    """The path with the most evidence, less the surprise at its intervals (Viterbi)."""
-    count = len(time_s)
-    if len(sure_s) < 2 or not count:
-        return np.flatnonzero(evidence > 0)
-    usual_s = np.interp(time_s, sure_s[1:], usual_interval_s(sure_s))
-    earlier = np.arange(count)[:, None] - np.arange(1, LOOK_BACK + 1)
-    intervals_s = np.where(earlier >= 0, time_s[:, None] - time_s[earlier.clip(0)], np.inf)
-    gains = evidence[:, None] - _surprise(intervals_s, usual_s[:, None])
-    totals, previous = [0.0] * LOOK_BACK, []
-    for index, row in enumerate(gains.tolist()):
-        options = list(map(add, row, totals[: -LOOK_BACK - 1 : -1]))
-        totals.append(best := max(options))
-        previous.append(index - 1 - options.index(best))
-    path = [count - LOOK_BACK + int(np.argmax(totals[-LOOK_BACK:]))]
-    while path[-1] >= 0:
-        path.append(previous[path[-1]])
-    return np.array(path[-2::-1], dtype=np.intp)
-
-
-def _surprise(interval_s: Floats, usual_s: Floats) -> Floats:
-    ratio = np.clip(interval_s / usual_s, 0.05, 2.5)
-    too_soon = 10 * np.clip((1.4 * REFRACTORY_S - interval_s) / (0.4 * REFRACTORY_S), 0, 1) ** 2
-    surprise = RHYTHM_WEIGHT * np.abs(np.log(ratio)) + too_soon
-    return np.where(np.isfinite(interval_s), surprise, 0)
+    floor = max(0.15 * trace.resolution, ROUNDING)  # a flickering last digit is no contrast
+    return np.maximum(usual[at], floor), np.maximum(quiet[at], floor)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from pulseprior.acquisition.beats.complexes import Complexes, usual_interval_s
-from pulseprior.acquisition.beats.series import Mask, running_quantile
+from pulseprior.acquisition.beats.complexes import Complexes
+from pulseprior.acquisition.beats.rhythm import usual_interval_s
+from pulseprior.acquisition.beats.series import Mask, runs
 from pulseprior.signals import Floats
 
 EARLY = 0.82
 OTHER_SHAPE = 0.8
+LONGEST_RUN = 8
 
 
 def find_ectopic(beats: Complexes) -> Mask:
@@ -17,10 +19,11 @@ def find_ectopic(beats: Complexes) -> Mask:
     # In bigeminy the ectopic shape is as common as the normal one, but it is the early one.
     alike = beats.likeness > OTHER_SHAPE
     normal = (alike[~early].sum(axis=0) - alike[early].sum(axis=0)).argmax()
-    likeness = beats.likeness[:, normal]
-    # A shape that lasts is a change of posture or of electrodes.
-    passing = running_quantile(likeness, 10, share=0.7) > OTHER_SHAPE
-    return early | ((likeness < OTHER_SHAPE) & passing)
+    odd = ~alike[:, normal]
+    spells = runs(odd)
+    for first, last in spells[spells[:, 1] - spells[:, 0] > LONGEST_RUN]:
+        odd[first:last] = False  # a shape that lasts is a change of posture or of electrodes
+    return np.asarray(early | odd)
 
 
 def premature(times_s: Floats) -> Mask:

@@ -47,27 +47,30 @@ def windows(values: Values, centres: Indices, reach: int) -> Values:
     return view[np.clip(centres - reach, 0, len(view) - 1)]
 
 
+def neighbourhoods(values: Values | Mask, reach: int) -> Values:
+    """A row of neighbours for each value. Near an end, it is the nearest whole row."""
+    view = sliding_window_view(values, min(2 * reach + 1, len(values)))
+    return np.asarray(view[np.clip(np.arange(len(values)) - reach, 0, len(view) - 1)])
+
+
 def running_quantile(values: Values, reach: int, share: float = 0.5) -> Values:
-    """A quantile of each value's neighbourhood, which near an end is the nearest whole one."""
-    width = min(2 * reach + 1, len(values))
-    inner = np.sort(sliding_window_view(values, width), axis=1)[:, int(share * (width - 1) + 0.5)]
-    return inner[np.clip(np.arange(len(values)) - reach, 0, len(inner) - 1)]
+    rows = np.sort(neighbourhoods(values, reach), axis=1)
+    return rows[:, int(share * (rows.shape[1] - 1) + 0.5)]
 
 
 def local_maxima(values: Values) -> Indices:
     return 1 + np.flatnonzero((values[1:-1] > values[:-2]) & (values[1:-1] >= values[2:]))
 
 
-def tallest(time_s: Floats, height: Values, within_s: float) -> Mask:
-    """The peaks that have no taller one nearby."""
+def tallest(time_s: Floats, height: Values, within_s: float, share: float = 1.0) -> Mask:
+    """The peaks that reach `share` of the height of every other one nearby."""
     keep = np.ones(len(time_s), dtype=bool)
     for apart in range(1, len(time_s)):
-        close = time_s[apart:] - time_s[:-apart] < within_s
-        if not close.any():
+        far = time_s[apart:] - time_s[:-apart] >= within_s
+        if far.all():
             break
-        later_wins = height[apart:] > height[:-apart]
-        keep[:-apart] &= ~(close & later_wins)
-        keep[apart:] &= ~(close & ~later_wins)
+        keep[:-apart] &= far | (height[:-apart] >= share * height[apart:])
+        keep[apart:] &= far | (height[apart:] > share * height[:-apart])
     return keep
 
 

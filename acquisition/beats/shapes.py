@@ -7,20 +7,23 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pulseprior.acquisition.beats.series import Indices, Mask, Values, vertex, windows
+from pulseprior.acquisition.beats.series import Indices, Mask, Values, smoothed, vertex, windows
 from pulseprior.acquisition.beats.trace import Trace, mains_hum
 from pulseprior.signals import Floats
 
 SHAPE_REACH_S = 0.1
-SEARCH_REACH_S = 0.07
+SEARCH_REACH_S = 0.08
 BASELINE_REACH_S = 0.15
-SLIDE_S = 0.04
+BASELINE_SD_S = 0.04
 SNAP_S = 0.012
 ALIKE = 0.9
 MATCH = 0.85
 MOST_SHAPES = 6
 MOST_EXAMPLES = 240
-FIRST_WAVE_SHARE = 0.6
+SHARPNESS_PER_S2 = (1500, 17_000)
+"""Curvature over height, once smoothed: from a very wide complex to nearly a bare spike."""
+WAVES_APART_S = (0.04, 0.06)
+FIRST_WAVE_SHARE = (0.6, 0.9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +34,6 @@ class Shape:
     sign: float
     peak_offset_s: float
     """From the smoothed peak to the true one. Smoothing pulls a peak toward its gentler side."""
-    share: float
-    slimness: float
-    """The share of its height that survives smoothing: next to none for an electrical spike."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +54,16 @@ def learn_shapes(trace: Trace, centres: Indices) -> list[Shape]:
     alike = waves @ waves.T > ALIKE
     free = np.ones(len(centres), dtype=bool)
     shapes: list[Shape] = []
-    while len(shapes) < MOST_SHAPES and free.any():
+    for _ in range(MOST_SHAPES):
         typical = np.argmax((alike & free).sum(axis=1) * free)
         likeness, at = _slide(trace, centres, waves[typical][None])
         members = free & (likeness[:, 0] > ALIKE)
         if members.sum() < max(2 + bool(shapes), 0.015 * len(centres)):
             break
-        shapes.append(_mean_shape(trace, at[members, 0], members.mean()))
+        mean = _mean(windows(trace.smooth, at[members, 0], _samples(trace, BASELINE_REACH_S)))
+        if _could_be_qrs(trace, mean):
+            offset, sign = _main_waves(trace, mean[None])
+            shapes.append(_shape(trace, at[members, 0] + offset, sign))
         free &= ~members
         free[typical] = False
     return shapes
@@ -88,35 +91,47 @@ def _main_peaks(trace: Trace, centres: Indices) -> tuple[Indices, Floats]:
 
 
 def _main_waves(trace: Trace, around: Values) -> tuple[Indices, Floats]:
-    """The offset and sign of each row's R wave. Which way is up depends on the leads, so it is
-    the first of the two opposite extremes, unless that one is much the smaller."""
+    """The offset and sign of each row's R wave.
+
+    Which way is up depends on the leads, so R is the larger of the two opposite extremes. The
+    first is favoured, as R comes before S, and the more so the narrower the complex.
+    """
     middle, reach = around.shape[1] // 2, _samples(trace, SEARCH_REACH_S)
-    baseline = np.sort(around, axis=1)[:, middle]
-    inner = around[:, middle - reach : middle + reach + 1] - baseline[:, None]
+    lags = np.arange(-middle, middle + 1)[:, None] - np.arange(-reach, reach + 1)
+    blur = np.exp(-0.5 * (lags / (BASELINE_SD_S * trace.rate_hz)) ** 2)
+    inner = around @ ((lags == 0) - blur / blur.sum(axis=0)).astype(around.dtype)
     top, bottom = inner.argmax(axis=1), inner.argmin(axis=1)
-    favour = np.where(top < bottom, FIRST_WAVE_SHARE, 1 / FIRST_WAVE_SHARE)
-    upward = inner.max(axis=1) > -inner.min(axis=1) * favour
+    share = np.interp(np.abs(top - bottom) / trace.rate_hz, WAVES_APART_S, FIRST_WAVE_SHARE)
+    upward = inner.max(axis=1) > -inner.min(axis=1) * np.where(top < bottom, share, 1 / share)
     return np.where(upward, top, bottom) - reach, np.where(upward, 1.0, -1.0)
 
 
-def _mean_shape(trace: Trace, aligned: Indices, share: float) -> Shape:
-    around = windows(trace.smooth, aligned, _samples(trace, BASELINE_REACH_S))
-    offset, sign = _main_waves(trace, around.mean(axis=0, keepdims=True))
-    peaks = aligned + offset
+def _could_be_qrs(trace: Trace, wave: Values) -> bool:
+    """A loose electrode makes steps and spikes, and a pulse wave is blunt and lopsided."""
+    slope = np.diff(wave)
+    gentle, steep = sorted([slope.max(), -slope.min()])
+    sharpness = np.ptp(np.diff(slope)) * trace.rate_hz**2 / (np.ptp(wave) + 1e-30)
+    balance = 0.2 if sharpness > SHARPNESS_PER_S2[0] else 0.65
+    return bool(gentle > balance * steep and sharpness < SHARPNESS_PER_S2[1])
+
+
+def _shape(trace: Trace, peaks: Indices, sign: Floats) -> Shape:
     wave = _unit(windows(trace.smooth, peaks, _samples(trace, SHAPE_REACH_S))).mean(axis=0)
 
     summits = (_summits_s(trace, peaks, sign) - trace.raw_origin_s) * trace.raw_rate_hz
     nearest = np.rint(summits).astype(np.intp)
     reach = round(2 * BASELINE_REACH_S * trace.raw_rate_hz)
     time_s = np.arange(-reach, reach + 1) / trace.raw_rate_hz
-    sharp = sign * windows(trace.raw, nearest, reach).mean(axis=0)
-    sharp -= mains_hum(sharp, time_s, time_s)  # a very steady heart keeps step with the mains
+    sharp = sign * _mean(windows(trace.raw, nearest, reach))
+    sharp -= mains_hum(sharp, trace.raw_rate_hz)  # a very steady heart keeps step with the mains
     sharp -= np.median(sharp)
+    # Smoothing biases the peak and noise scatters it, so smooth only as much as the noise needs.
+    noise = np.median(np.abs(np.diff(sharp, 2))) / (np.ptp(sharp) or 1)
+    sharp = smoothed(sharp, min(0.0005 + 0.08 * noise, 0.006) * trace.raw_rate_hz)
     near = np.abs(time_s) <= SNAP_S + 0.5 / trace.raw_rate_hz
     rounding_s = (summits - nearest).mean() / trace.raw_rate_hz
     peak_s = _crest_s(sharp, time_s, near) - rounding_s
-    slimness = np.ptp(around.mean(axis=0)) / (np.ptp(sharp) or 1)
-    return Shape(_unit(wave[None])[0], float(sign[0]), peak_s, float(share), float(slimness))
+    return Shape(_unit(wave[None])[0], float(sign[0]), peak_s)
 
 
 def _crest_s(wave: Floats, time_s: Floats, near: Mask) -> float:
@@ -163,6 +178,11 @@ def _slide(trace: Trace, centres: Indices, waves: Values) -> tuple[Values, Indic
         likeness[:, column] = correlation[np.arange(len(centres)), best]
         at[:, column] = centres + best - slide
     return likeness, at
+
+
+def _mean(rows: Values) -> Values:
+    """With each row at the same scale, so that one artefact cannot outweigh the rest."""
+    return np.asarray((1 / (np.ptp(rows, axis=1) + 1e-30)) @ rows / len(rows))
 
 
 def _unit(rows: Values) -> Values:

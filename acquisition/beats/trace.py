@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseprior.acquisition.beats.series import Values, bridged, filtered, runs
+from pulseprior.acquisition.beats.series import Values, bridged, filtered, runs, windows
 from pulseprior.signals import Floats
 
 MAINS_HZ = (50.0, 60.0)
@@ -30,6 +30,7 @@ class Trace:
     rate_hz: float
     origin_s: float
     duration_s: float
+    resolution: float
     lost: Floats
     """(start, end) rows, like `flat`."""
     flat: Floats
@@ -63,51 +64,58 @@ def prepare(ecg: Values, rate_hz: float) -> Trace:
     repeats = int(np.ceil(WORKING_RATE_HZ / rate_hz))
     dense_hz = rate_hz * repeats
     step = int(dense_hz // WORKING_RATE_HZ)
-    kernel = np.convolve(*(_one_cycle(dense_hz / _alias_hz(hz, rate_hz)) for hz in MAINS_HZ))
+    cycles = [_one_cycle(dense_hz / _alias_hz(hz, rate_hz)) for hz in MAINS_HZ]
+    kernel = np.convolve(cycles[0], cycles[1])
     smooth = filtered(np.repeat(raw, repeats) if repeats > 1 else raw, kernel, step)
-    origin_s = -pad / rate_hz + (len(kernel) - repeats) / 2 / dense_hz
     return Trace(
-        raw,
-        rate_hz,
-        -pad / rate_hz,
-        smooth,
-        dense_hz / step,
-        origin_s,
-        len(ecg) / rate_hz,
-        lost,
-        flat,
+        raw=raw,
+        raw_rate_hz=rate_hz,
+        raw_origin_s=-pad / rate_hz,
+        smooth=smooth,
+        rate_hz=dense_hz / step,
+        origin_s=-pad / rate_hz + (len(kernel) - repeats) / 2 / dense_hz,
+        duration_s=len(ecg) / rate_hz,
+        resolution=_resolution(raw[pad:-pad], rate_hz),
+        lost=lost,
+        flat=flat,
     )
 
 
-def mains_hum(values: Values, time_s: Floats, wanted_s: Floats) -> Floats:
-    """The hum in `values`, continued to other times. Differences keep the slow waves out of it."""
-
-    def waves(at_s: Floats) -> Floats:
-        phase = 2 * np.pi * np.outer(at_s, MAINS_HZ)
-        return np.hstack([np.cos(phase), np.sin(phase)])
-
-    design, change = np.diff(waves(time_s), axis=0), np.diff(values)
-    weight = np.ones(len(change))
-    for _ in range(3):  # reweighted, so that a QRS complex does not pass for hum
-        fit = np.linalg.lstsq(design * weight[:, None], change * weight, rcond=1e-3)[0]
+def mains_hum(values: Values, rate_hz: float, lead_in: int = 0) -> Floats:
+    """The hum in `values`, and in as many samples before them as `lead_in` says."""
+    harmonics_hz = [3 * hz for hz in MAINS_HZ if 3 * hz < 0.45 * rate_hz]
+    cycles = np.outer(np.arange(-lead_in, len(values)) / rate_hz, [*MAINS_HZ, *harmonics_hz])
+    waves = np.hstack([np.cos(2 * np.pi * cycles), np.sin(2 * np.pi * cycles)])
+    # Differences keep the slow waves out of the fit, and reweighting keeps a QRS complex out.
+    design, change = np.diff(waves[lead_in:], axis=0), np.diff(values)
+    weighted = design.T
+    for _ in range(3):
+        normal = weighted @ design
+        normal += 1e-7 * normal.trace() * np.eye(len(normal))
+        fit = np.linalg.solve(normal, weighted @ change)
         misfit = np.abs(change - design @ fit)
-        weight = 1 / (misfit + 2 * misfit.mean() / 3 + 1e-30)
-    return np.asarray(waves(wanted_s) @ fit)
+        weighted = design.T / (1 + 1.5 * misfit / (misfit.mean() or 1)) ** 2
+    return np.asarray(waves @ fit)
 
 
 def _padded(ecg: Values, pad: int, rate_hz: float) -> Values:
     """Centred, scaled, and continued at both ends with its hum: hum that stops looks like a QRS."""
-    sample = np.sort(ecg[:: len(ecg) // 1000 + 1].astype(np.float64))
-    centre = (sample[len(sample) // 2] + sample[(len(sample) - 1) // 2]) / 2
     raw = np.empty(len(ecg) + 2 * pad, np.float32)
     body = raw[pad:-pad]
+    centre = np.median(ecg[:: len(ecg) // 200 + 1].astype(np.float64))
     np.subtract(ecg, centre, out=body, casting="same_kind")
     body /= max(body.max(), -body.min()) or 1
-    time_s = np.arange(-pad, min(pad, len(ecg))) / rate_hz
     for inward in (raw, raw[::-1]):
-        hum = mains_hum(inward[pad : len(time_s)], time_s[pad:], time_s[: pad + 1])
-        inward[:pad] = inward[pad] + hum[:-1] - hum[-1]
+        hum = mains_hum(inward[pad : 2 * pad], rate_hz, lead_in=pad)
+        inward[:pad] = inward[pad] + hum[:pad] - hum[pad]
     return raw
+
+
+def _resolution(values: Values, rate_hz: float) -> float:
+    """The digitiser's step: the least difference among values from all over and from both peaks."""
+    peaks = windows(values, np.array([values.argmax(), values.argmin()]), int(rate_hz // 4))
+    steps = np.diff(np.sort(np.append(values[:: len(values) // 500 + 1], peaks)))
+    return float(steps[steps > 0].min(initial=1))
 
 
 def _one_cycle(samples: float) -> Floats:
@@ -116,7 +124,7 @@ def _one_cycle(samples: float) -> Floats:
     cosine = np.cos(2 * np.pi * np.arange(-reach, reach + 1) / samples)
     kernel = np.ones(2 * reach + 1)
     kernel[[0, -1]] = -cosine[1:-1].sum() / (2 * cosine[0])
-    return kernel / kernel.sum()
+    return np.asarray(kernel / kernel.sum())
 
 
 def _alias_hz(frequency_hz: float, rate_hz: float) -> float:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseprior.acquisition.beats.complexes import usual_interval_s
 from pulseprior.acquisition.beats.heartbeats import Heartbeats
+from pulseprior.acquisition.beats.rhythm import usual_interval_s
 
 FEWEST_INTERVALS = 5
 SKIPPED_BEAT = 1.75
