@@ -17,11 +17,12 @@ def sha256(path: Path) -> str:
 
 def seal(folder: Path) -> None:
     """Checksum the files that have none. An existing one stays, so a change is never blessed."""
-    sums = _read(folder)
-    for path in folder.iterdir():
-        if path.is_file() and path.name not in (*sums, CHECKSUMS) and path.name[0] != ".":
-            sums[path.name] = sha256(path)
-    _write(folder, sums)
+    _write(folder, _read(folder) | {name: sha256(folder / name) for name in unsealed_files(folder)})
+
+
+def unsealed_files(folder: Path) -> list[str]:
+    sealed = {*_read(folder), CHECKSUMS}
+    return sorted(p.name for p in folder.glob("[!.]*") if p.is_file() and p.name not in sealed)
 
 
 def unseal(path: Path) -> None:

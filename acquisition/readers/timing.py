@@ -100,31 +100,31 @@ class TimeColumn:
 
 def _on_grid(times: Floats, steps: Floats) -> Channel | None:
     """Times that were computed from a count of samples place every row exactly."""
-    typical = np.median(steps[1:])
-    if typical <= 0:
+    typical_s = float(np.median(steps[1:]))
+    if typical_s <= 0:
         return None
-    places = np.cumsum(np.rint(steps / typical))
-    step_s = (times[-1] - times[0]) / places[-1]
-    if np.diff(places).min() < 1 or np.abs(times - times[0] - places * step_s).max() > step_s / 4:
-        return None
+    strides = np.rint(steps / typical_s)
     # Rounding to whole milliseconds also leaves a grid, with a hole every few rows.
-    if np.count_nonzero(np.diff(places) > 1) > len(times) / 100 + 1:
+    if strides[1:].min() < 1 or np.count_nonzero(strides > 1) > len(times) / 100 + 1:
         return None
-    rows = np.full(int(places[-1]) + 1, np.nan)
-    rows[places.astype(np.intp)] = np.arange(len(times))
-    return Channel.steady("", rows, float(f"{1 / step_s:.10g}"), float(times[0]))
+    return _on_line(times, np.cumsum(strides), tolerance_s=typical_s / 4)
 
 
 def _rounded(times: Floats, steps: Floats) -> Channel | None:
     """Times that were printed with too few digits scatter on both sides of a straight line."""
-    rows = np.arange(len(times), dtype=np.float64)
-    centred = rows - rows.mean()
-    step_s = float(centred @ (times - times[0]) / (centred @ centred))
-    start_s = float(times.mean() - step_s * rows.mean())
     last_digit_s = 10 ** np.floor(np.log10(steps[steps > 0][-1000:].min()) + 1e-6)
-    if np.abs(times - start_s - step_s * rows).max() > 0.6 * last_digit_s:
+    return _on_line(times, np.arange(len(times), dtype=np.float64), 0.6 * last_digit_s)
+
+
+def _on_line(times: Floats, places: Floats, tolerance_s: float) -> Channel | None:
+    centred = places - places.mean()
+    step_s = float(centred @ (times - times[0]) / (centred @ centred))
+    start_s = float(times[0] + np.mean(times - times[0]) - step_s * places.mean())
+    if np.abs(times - start_s - step_s * places).max() > tolerance_s:
         return None
-    return Channel.steady("", rows, 1 / step_s, start_s)
+    rows = np.full(int(places[-1]) + 1, np.nan)
+    rows[places.astype(np.intp)] = np.arange(len(times))
+    return Channel.steady("", rows, float(f"{1 / step_s:.10g}"), round(start_s, 9))
 
 
 def _stamped(times: Floats) -> Channel | None:

@@ -1,3 +1,126 @@
+"""`pulseprior study`: looking after a study's data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from pulseprior.errors import UserError
+
+if TYPE_CHECKING:
+    from pulseprior.app.custody.audit import Change
+    from pulseprior.study import Session, Study
+
 commands = typer.Typer()
+custody = typer.Typer(help="Back up, check, share or correct a study.", no_args_is_help=True)
+commands.add_typer(custody, name="study")
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study folder.")]
+OneSession = Annotated[str | None, typer.Option(metavar="N", help="Only this session.")]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="For the audit log.")]
+
+
+@custody.command()
+def backup(
+    folder: Folder,
+    destination: Annotated[Path, typer.Argument(help="A new folder, or an earlier backup.")],
+) -> None:
+    """Copy all that cannot be rebuilt to a second folder, and check every file."""
+    from pulseprior.app.custody import backups
+    from pulseprior.study import Study
+
+    typer.echo("\n".join(backups.backup(Study.open(folder), destination)))
+
+
+@custody.command()
+def verify(folder: Folder) -> None:
+    """Check the raw files of a study, or of a backup, against their checksums."""
+    from pulseprior.app.custody.verification import verify_study
+    from pulseprior.study import Study
+
+    typer.echo("\n".join(verify_study(Study.open(folder))))
+
+
+@custody.command()
+def export(
+    folder: Folder,
+    destination: Annotated[Path, typer.Argument(help="A new folder.")],
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Share this column of participants.tsv too."),
+    ] = None,
+) -> None:
+    """Write a BIDS copy for sharing, with no notes, dates or host names."""
+    from pulseprior.app.custody import export as sharing
+    from pulseprior.study import Study
+
+    typer.echo("\n".join(sharing.export(Study.open(folder), destination, keep or ())))
+
+
+@custody.command()
+def rename(
+    folder: Folder,
+    old: Annotated[str, typer.Argument(help="The ID as it was mistyped.")],
+    new: Annotated[str, typer.Argument(help="The right ID.")],
+    session: OneSession = None,
+    as_session: Annotated[
+        str | None, typer.Option(metavar="N", help="That session's right number.")
+    ] = None,
+    reason: Reason = None,
+) -> None:
+    """Correct a mistyped ID or session number."""
+    from pulseprior.app.custody import changes
+    from pulseprior.study import Study
+
+    study = Study.open(folder)
+    change = changes.rename(study, old, new, session, as_session, reason)
+    target = " ".join(change.target.parts if change.target else ())
+    _finish(study, change, f"{' '.join(change.source.parts)} is now {target}.")
+
+
+@custody.command()
+def withdraw(
+    folder: Folder,
+    participant: Annotated[str, typer.Argument(metavar="ID", help="Who withdraws.")],
+    session: OneSession = None,
+    reason: Reason = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Delete a participant's data for good, from the raw files and all derived ones."""
+    from pulseprior.app.custody import changes
+    from pulseprior.study import Study
+
+    def confirm(change: Change, sessions: Sequence[Session]) -> None:
+        question = (
+            f"This deletes all data of {', '.join(map(str, sessions))} for good, and from each "
+            "backup when it is next updated.\nType the ID to go ahead"
+        )
+        try:
+            typed = change.participant if yes else typer.prompt(question, "", show_default=False)
+        except typer.Abort:
+            typed = ""
+        if typed.strip().removeprefix("sub-") != change.participant:
+            raise UserError(
+                f"Nothing was deleted. To go ahead, type {change.participant} when asked, "
+                "or add --yes."
+            )
+
+    study = Study.open(folder)
+    change = changes.withdraw(study, participant, session, reason, confirm)
+    _finish(study, change, f"Withdrew {' '.join(change.source.parts)}.")
+
+
+def _finish(study: Study, change: Change, done: str) -> None:
+    from pulseprior.app.custody.leftovers import leftovers
+
+    typer.echo("\n".join([f"{done} It is noted in {study.audit_log}.", *leftovers(study, change)]))
+    if study.derived.exists() and study.sessions():  # a backup has nothing derived
+        from pulseprior.app.derive import update_study
+        from pulseprior.app.progress import progress_bar
+
+        with progress_bar("Rebuilding") as progress:
+            update_study(study, progress)
+        typer.echo("The tables are rebuilt. If you use `cohort` or `compare`, run them again.")

@@ -8,6 +8,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pulseprior.app.custody.audit import departed
+from pulseprior.app.custody.changes import finish_interrupted, staging_folder
 from pulseprior.checksums import CHECKSUMS
 from pulseprior.errors import UserError
 from pulseprior.eventlog import append_events, read_events
@@ -30,10 +32,6 @@ class Incoming:
     purpose: Purpose = "study"
 
 
-def staging_folder(study: Study) -> Path:
-    return study.root / ".incoming"
-
-
 @contextmanager
 def storing(study: Study, takes: Sequence[Incoming]) -> Iterator[None]:
     """Add the takes, and take them out again if that or the block fails.
@@ -41,8 +39,15 @@ def storing(study: Study, takes: Sequence[Incoming]) -> Iterator[None]:
     A new session is built aside and moved in whole, so not even a power cut leaves a part of one.
     """
     with study.lock(), ExitStack() as undo:
+        finish_interrupted(study)
+        gone = departed(study)
         for take in takes:
             _require_room(take)
+            if (change := gone.get(take.session.participant)) and change.action == "withdraw":
+                raise UserError(
+                    f"{take.session.participant_id} was withdrawn on {change.date[:10]}, so "
+                    "nothing was imported. Leave their data out, or give a new person another ID."
+                )
         stage = Study(staging_folder(study))
         shutil.rmtree(stage.root, ignore_errors=True)
         manifest = Manifest(imported=True, software=software_versions())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pulseprior.app.custody.audit import departed
 from pulseprior.app.importing.columns import DEFAULT_CONDITION, condition_names, require_known
 from pulseprior.app.importing.sheet import facts_among_trials, merge_facts
 from pulseprior.app.importing.store import Incoming, is_stored, storing
@@ -73,6 +74,8 @@ def import_trials(
             f"Every session of {path} is in the study already, and a session is never "
             "overwritten. To fit them again, use `pulseprior fit`."
         )
+    if len(fresh) < len(takes):
+        _refuse_corrected_ids(study, fresh)
     others = [name for name in table.cells if name not in (*POSITIONS, *_OPTIONAL)]
     with storing(study, fresh):
         typed = typed_participants(study)
@@ -93,6 +96,17 @@ def import_trials(
     if unused := [name for name in others if name not in facts]:
         notes.append(f"Columns not used: {', '.join(map(repr, unused))}.")
     return notes
+
+
+def _refuse_corrected_ids(study: Study, fresh: list[Incoming]) -> None:
+    """Importing a table again must not bring someone in twice, under both of their IDs."""
+    gone = departed(study)
+    for take in fresh:
+        if (change := gone.get(take.session.participant)) and change.new_participant:
+            raise UserError(
+                f"The ID {change.participant} was corrected to {change.new_participant} in this "
+                "study, so nothing was imported. Correct it in the table too."
+            )
 
 
 def _parsed(table: Table, participant: str | None, visit: str | None) -> pd.DataFrame:
@@ -141,7 +155,7 @@ def _checked(table: Table, trials: pd.DataFrame, scale: Scale, circular: bool) -
     if trials["prediction"].isna().all():
         raise UserError(f"{table.path} holds no prediction. Check that the right column is named.")
     try:
-        trials = check_trials(trials, scale, circular)
+        trials = check_trials(trials, scale, circular, strict=True)
     except UserError as error:
         option = " Set it with --scale LOW:HIGH." if "scale" in str(error) else ""
         raise UserError(f"{table.path}: {error}{option}") from None

@@ -1,0 +1,6 @@
+"""Looking after a study's data: backups, exports, corrected IDs and withdrawals."""
+
+from pulseprior.app.custody.backups import backup
+from pulseprior.app.custody.changes import finish_interrupted
+
+__all__ = ["backup", "finish_interrupted"]

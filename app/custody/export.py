@@ -1,0 +1,182 @@
+"""A copy of a study for sharing. It is written anew from what is listed here, and nothing else.
+
+Raw files and reports stay behind: they hold notes, dates, and the names of computers and devices.
+"""
+
+from __future__ import annotations
+
+import gzip
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pulseprior.acquisition.readers.bids import read_sidecar
+from pulseprior.app.custody.backups import is_empty, require_outside
+from pulseprior.app.derive.bids import DESCRIPTIONS, describe_dataset
+from pulseprior.app.participants import BIDS_COLUMNS, ID, as_typed, read_sheet
+from pulseprior.app.results import load_results
+from pulseprior.errors import UserError
+from pulseprior.files import ID_COLUMNS, MISSING, write_json, write_text, write_tsv
+from pulseprior.study import Session, Study
+
+NAME = "Heartbeat tapping and predictive inference"
+FILE_TIME_S = 946_728_000
+"""Noon on 1 January 2000, for every file and folder."""
+
+_TABLES = ("sessions", "tapping", "prediction", "questionnaires")
+_BEH_FILE = re.compile(
+    r"_task-[a-z]+(_acq-[A-Za-z0-9]+)?_run-\d+"
+    r"(_(events|beh)\.(tsv|json)|_recording-[a-z]+_physio\.(tsv\.gz|json))"
+)
+# Text that the program or the protocol chose. Of the rest of a derived table, only numbers leave.
+_WORDS = {*ID_COLUMNS, "condition", "status", "verdict", "purpose", "model"}
+_WORDS |= {"trial_type", "scale", "questionnaire", "item"}
+_SIDECAR_KEYS = (
+    "TaskName", "Completed", "Counts", "Simulated", "SamplingFrequency", "StartTime", "Columns",
+)  # fmt: skip
+_CREDITS = ("Authors", "License")
+_UNITS = re.compile(r"(micro|milli|[mµμu])?v(olts?)?", re.IGNORECASE)
+_YEAR = r"(19|20)\d\d"
+_MONTH_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE_FORMS = (
+    rf"{_YEAR}(0[1-9]|1[0-2])[0-3]\d(T?\d{{4}}|T?\d{{6}})?",  # 20240115, perhaps with the time
+    rf"[0-3]\d[0-3]\d{_YEAR}",  # 15012024
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}",  # 2024-01-15, 15.1.24
+    rf"\d\d?[- ]?{_MONTH_NAME}[- ]?\d{{2,4}}",  # 15Jan24
+    rf"{_MONTH_NAME} ?(\d\d?,? )?{_YEAR}",  # January 15, 2024
+)
+_DATE = re.compile(rf"(?<![\d.])({'|'.join(_DATE_FORMS)})(?!\d)", re.IGNORECASE)
+_README = f"""\
+{NAME}, exported from pulseprior.
+
+sub-*/ holds each run's events, trials and physiology, with the equipment's known delays already
+applied. derivatives/pulseprior/ holds the estimates. Times count from the start of each run.
+Raw files, reports, notes, dates and the names of computers were left out.
+"""
+
+
+def export(study: Study, destination: Path, keep: Sequence[str] = ()) -> list[str]:
+    """`keep` names more columns of participants.tsv. Returns what to tell the user."""
+    destination = destination.absolute()
+    require_outside(study, destination)
+    if not is_empty(destination):
+        raise UserError(f"{destination} is not empty. Choose a new folder for the export.")
+    draft = Study(destination.with_name(f".{uuid.uuid4().hex[:8]}.{destination.name}"))
+    try:
+        with study.lock():
+            results = load_results(study)
+            ids = results.sessions[ID_COLUMNS].itertuples(index=False)
+            sessions = [study.session(*pair) for pair in ids]
+            if not sessions:
+                raise UserError(f"{study.root} has only pilot sessions, which are never exported.")
+            _write_description(study, draft)
+            left = _write_participants(study, draft, sessions, keep)
+            for session in sessions:
+                _write_session(session, Session(draft, session.participant, session.visit))
+            for name in _TABLES:
+                _write_estimates(study.table(name), draft.table(name), sessions)
+        for path in [*draft.root.rglob("*"), draft.root]:
+            os.utime(path, (FILE_TIME_S, FILE_TIME_S))
+        if destination.exists():
+            (destination / ".DS_Store").unlink(missing_ok=True)
+            destination.rmdir()
+        draft.root.rename(destination)
+    finally:
+        shutil.rmtree(draft.root, ignore_errors=True)
+    notes = [f"Exported {len(sessions)} session(s) to {destination}."]
+    if len(results.left_out):
+        notes.append(f"Left out {len(results.left_out)} pilot or simulated session(s).")
+    if left:
+        notes.append(f"Left out of participants.tsv (add one with --keep): {', '.join(left)}.")
+    return notes
+
+
+def _write_description(study: Study, draft: Study) -> None:
+    write_text(draft.root / "README", _README)
+    describe_dataset(draft)
+    own = read_sidecar(study.root / "dataset_description.json")
+    credits = {key: own[key] for key in _CREDITS if key in own}
+    for folder in (draft.root, draft.derived):
+        path = folder / "dataset_description.json"
+        write_json(path, read_sidecar(path) | {"Name": NAME} | credits)
+
+
+def _write_participants(
+    study: Study, draft: Study, sessions: Sequence[Session], keep: Sequence[str]
+) -> list[str]:
+    typed = as_typed(read_sheet(study.participants_table, keep, None, "Check --keep."))
+    typed = typed[typed[ID].isin([session.participant_id for session in sessions])]
+    shared = [name for name in typed if name in (ID, *BIDS_COLUMNS, *keep)]
+    for name in shared:
+        fix = "Change it with `pulseprior study rename`." if name == ID else "Take it out first."
+        _refuse_dates(typed[name], f"{name} in {study.participants_table}", fix)
+    # The order of the rows could tell who came first.
+    write_tsv(draft.participants_table, typed[shared].sort_values(ID))
+    return [name for name in typed if name not in shared]
+
+
+def _write_session(session: Session, copy: Session) -> None:
+    _refuse_dates(
+        [session.visit],
+        f"The session of {session.participant_id}",
+        f"Number it: `pulseprior study rename` with --session {session.visit} --as-session N.",
+    )
+    copy.bids.mkdir(parents=True)
+    for path in sorted(session.bids.glob(f"{session.stem}_*")):
+        target = copy.bids / path.name
+        if not _BEH_FILE.fullmatch(path.name.removeprefix(session.stem)):
+            continue
+        if path.suffix == ".gz":
+            target.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()), 1, mtime=0))
+        elif path.suffix == ".json":
+            write_json(target, _shared_facts(path))
+        else:
+            table = _cells(path)
+            _write_table(path, target, table.filter(["onset", "duration", *DESCRIPTIONS]))
+    if session.trajectories.exists():
+        _write_table(session.trajectories, copy.trajectories, _cells(session.trajectories))
+
+
+def _shared_facts(path: Path) -> dict[str, object]:
+    facts = read_sidecar(path)
+    shared = {key: facts[key] for key in _SIDECAR_KEYS if key in facts}
+    shared |= {key: {"Description": text} for key, text in DESCRIPTIONS.items() if key in facts}
+    for column in facts.get("Columns", ()):
+        unit = facts.get(column, {}).get("Units", "")
+        shared[column] = {"Units": unit if _UNITS.fullmatch(unit) else "arbitrary"}
+    return shared
+
+
+def _write_estimates(path: Path, target: Path, sessions: Sequence[Session]) -> None:
+    table = _cells(path)
+    shared = {(session.participant_id, session.session_id) for session in sessions}
+    _write_table(path, target, table[pd.MultiIndex.from_frame(table[ID_COLUMNS]).isin(shared)])
+
+
+def _write_table(source: Path, target: Path, table: pd.DataFrame) -> None:
+    if "excluded" in table:  # that a run was excluded matters; the operator's words stay here
+        table = table.assign(excluded=(table["excluded"] != MISSING).astype(int).astype(str))
+    for name in _WORDS.intersection(table.columns):
+        _refuse_dates(table[name], f"{name} in {source}", "Such a name cannot be exported.")
+    shared = [name for name in table if name in _WORDS or _is_numeric(table[name])]
+    write_tsv(target, table[shared])
+
+
+def _cells(path: Path) -> pd.DataFrame:
+    """As text, so that every digit leaves as it stands."""
+    return pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
+
+
+def _is_numeric(cells: pd.Series) -> bool:
+    held = cells[~cells.isin([MISSING, "True", "False"])]
+    return bool(pd.to_numeric(held, errors="coerce").notna().all())
+
+
+def _refuse_dates(texts: Collection[str], where: str, fix: str) -> None:
+    if dated := next((text for text in set(texts) if _DATE.search(text)), None):
+        raise UserError(f"{where} is {dated!r}, which looks like a date. {fix}")

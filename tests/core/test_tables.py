@@ -1,0 +1,116 @@
+import csv
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pulseprior import sheets
+from pulseprior.errors import UserError
+from pulseprior.tables import read_table
+
+
+def read(tmp_path, text, **options):
+    path = tmp_path / "table.csv"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_table(path, ["id", "true_mean"], **options)
+
+
+def workbook(tmp_path, **tables):
+    book = openpyxl.Workbook()
+    for title, rows in tables.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+        sheet["A4"].number_format = "000"
+    book.save(tmp_path / "table.xlsx")
+    return read_table(tmp_path / "table.xlsx", ["id", "true_mean"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,true_mean\n007,1.5\n7,\n",
+        "\ufeffID;True Mean;\r\n007;1,5;\r\n;;\r\n7;n/a;\r\n",
+        'Study "A, visit 1\n\nid\tTrueMean\n007\t15e-1\n\n7\tNaN',
+        'sep=,\r"id", "true_mean"\r" 007", "1,5"\rid,true_mean\r7,NA\r',
+        "true_mean|notes|id\n1.5|a, b; c|007\n||7\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
+    table = read(tmp_path, text)
+    assert list(table.text("id")) == ["007", "7"]
+    np.testing.assert_array_equal(table.numbers("true_mean"), [1.5, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("title\n\nid,true_mean\n1,2\n\n2,about 3\n", "row 6: true_mean 'about 3' is not a number"),
+        ('id,true_mean\n"a\nb",2\n2,inf\n', "row 4: true_mean 'inf'"),
+        ("id,true_mean\n1,2,5\n", "row 2: it has 3 cells"),
+        ("id,x,true_mean\n1,2,5\n1,2\n", "row 3: it has 2 cells"),
+        ("id\ttrue_mean\n1\t1,234\n", "thousands"),
+        ("id;true_mean\n1;0,5\n2;1.234\n", "row 3.*thousands"),
+        ('id,true_mean\n1,"2\n2,3\n', "row 2: a quotation mark"),
+        ("id,mean\n1,2\n", "no column 'true_mean'.*'id', 'mean'"),
+        ("id,true_mean,True mean\n1,2,3\n", "2 columns named"),
+        ("id,true_mean\n", "no rows"),
+        ("", "is empty"),
+        ("id,true_mean\nJosé,1\n".encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_refused_with_its_row(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, text).numbers("true_mean")
+
+
+def test_three_decimals_are_read_where_the_file_shows_its_decimal_mark(tmp_path):
+    assert read(tmp_path, "id;true_mean\n1;1,234\n").numbers("true_mean").iloc[0] == 1.234
+    assert read(tmp_path, "id\ttrue_mean\n1\t1,234\n2\t0,5").numbers("true_mean").iloc[0] == 1.234
+
+
+def test_a_rename_beats_a_column_that_has_our_name(tmp_path):
+    table = read(tmp_path, "id,true_mean,mu\n1,2,3\n", renames={"true_mean": "MU"})
+    assert list(table.numbers("true_mean")) == [3]
+    assert list(table.cells.iloc[0]) == ["1", "2", "3"]
+
+
+def test_a_workbook_keeps_ids_as_excel_shows_them(tmp_path):
+    rows = [["Study"], [], ["ID", "True mean"], [7, 1.5], [7.0, None]]
+    table = workbook(tmp_path, notes=[["hello"]], data=rows)
+    assert table.text("id").to_dict() == {4: "007", 5: "7"}
+    np.testing.assert_array_equal(table.numbers("true_mean"), [1.5, np.nan])
+
+
+def test_a_workbook_is_refused_where_data_would_go_missing(tmp_path):
+    rows = [["id", "true_mean"], [1, 2]]
+    with pytest.raises(UserError, match="several sheets"):
+        workbook(tmp_path, patients=rows, controls=rows)
+    with pytest.raises(UserError, match="row 3: a formula has no stored result"):
+        workbook(tmp_path, data=[*rows, [2, "=B2*2"]])
+
+
+def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_ROWS", 3)
+    with pytest.raises(UserError, match="over the limit"):
+        read(tmp_path, "id,true_mean\n" + "1,2\n" * 3)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.text('ab0 ,;"|\t', min_size=1).map(str.strip).filter(bool),
+            st.floats(allow_nan=False, allow_infinity=False),
+        ),
+        min_size=1,
+    ),
+    st.sampled_from(sheets.SEPARATORS),
+)
+def test_what_a_csv_writer_saves_comes_back(tmp_path_factory, rows, separator):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([("id", "x"), *rows])
+    table = read_table(path, ["id", "x"])
+    assert list(zip(table.text("id"), table.numbers("x"), strict=True)) == rows
