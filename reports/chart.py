@@ -95,10 +95,10 @@ class Chart:
         )
 
     def _x(self, x: ArrayLike) -> Floats:
-        return np.interp(np.asarray(x, float), self.x_span, (_LEFT, self.width - _RIGHT))
+        return _scaled(x, self.x_span, (_LEFT, self.width - _RIGHT))
 
     def _y(self, y: ArrayLike) -> Floats:
-        return np.interp(np.asarray(y, float), self.y_span, (self.height - _BOTTOM, _TOP))
+        return _scaled(y, self.y_span, (self.height - _BOTTOM, _TOP))
 
     def _points(self, x: ArrayLike, y: ArrayLike) -> list[list[float]]:
         points = np.column_stack(np.broadcast_arrays(self._x(x), self._y(y)))
@@ -117,6 +117,10 @@ class Chart:
     def _name(self, label: str, colour: str) -> None:
         if label:
             self._legend[label] = colour
+
+
+def _scaled(values: ArrayLike, span: Span, pixels: Span) -> Floats:
+    return np.asarray(np.interp(np.asarray(values, float), span, pixels))
 
 
 def _text(x: float, y: float, words: str, anchor: str = "middle") -> Markup:

@@ -1,3 +1,74 @@
+"""`run` and `demo`: a session in real time."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from pulseprior.errors import UserError
+
 commands = typer.Typer()
+
+
+@commands.command()
+def demo(
+    study: Annotated[Path, typer.Option(help="The study folder.")] = Path("demo-study"),
+    ecg: Annotated[Path | None, typer.Option(help="A recording to replay as the heart.")] = None,
+    channel: Annotated[str | None, typer.Option(help="The recording's ECG channel.")] = None,
+    rate: Annotated[float | None, typer.Option(help="Hz, if the recording gives none.")] = None,
+) -> None:
+    """A short whole session with no hardware, then the report."""
+    from pulseprior.app.bridging import replayed_channels
+    from pulseprior.app.live.planning import new_sitting
+    from pulseprior.app.live.rehearsal import Rehearsal
+    from pulseprior.app.live.terminal import run_in_terminal
+    from pulseprior.protocols.loader import load_protocol
+    from pulseprior.study import Study
+
+    rehearsal, rig = Rehearsal.of(None, tuple(replayed_channels(ecg, channel, rate)) if ecg else ())
+    folder = Study(study.absolute())
+    visit = folder.next_visit("demo")
+    sitting = new_sitting(folder, "demo", visit, load_protocol("demo"), rig, "simulated")
+    run_in_terminal(sitting, rehearsal, listens=False)
+
+
+@commands.command()
+def run(
+    protocol: Annotated[str, typer.Argument(help="A shipped protocol's name, or a file.")],
+    study: Annotated[Path, typer.Option(help="The study folder.")],
+    participant: Annotated[str, typer.Option(help="An ID of letters and digits.")],
+    session: Annotated[
+        int | None, typer.Option(min=1, max=999, help="The visit. Without it: the first.")
+    ] = None,
+    rig: Annotated[Path | None, typer.Option(help="This room's rig file.")] = None,
+    simulate: Annotated[bool, typer.Option("--simulate", help="A model plays.")] = False,
+    pilot: Annotated[bool, typer.Option("--pilot", help="Keep it out of group results.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue where it stopped.")] = False,
+) -> None:
+    """A lab session, then the fits and the report."""
+    from pulseprior.app.live.planning import new_sitting, resumed_sitting, session_to_resume
+    from pulseprior.app.live.rehearsal import Rehearsal
+    from pulseprior.app.live.terminal import run_in_terminal
+    from pulseprior.protocols.loader import load_protocol, load_rig
+    from pulseprior.study import Study
+
+    room = load_rig(rig) if rig else None
+    rehearsal = None
+    if simulate:
+        rehearsal, room = Rehearsal.of(room)
+    if resume:
+        sitting = resumed_sitting(session_to_resume(Study.open(study), participant, session), room)
+        if simulate and sitting.purpose != "simulated":
+            raise UserError(f"A person began {sitting.session}. Continue it without --simulate.")
+    else:
+        sitting = new_sitting(
+            Study(study.absolute()),
+            participant,
+            session or 1,
+            load_protocol(protocol),
+            room or load_rig(None),
+            "simulated" if simulate else "pilot" if pilot else "study",
+        )
+    run_in_terminal(sitting, rehearsal)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gzip
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -83,7 +83,7 @@ class BehFolder:
         task = REST if block.condition == REST else "tapping"
         condition = "" if task == REST else f"_acq-{re.sub(r'[^A-Za-z0-9]', '', block.condition)}"
         name = f"task-{task}{condition}_run-{block.run}"
-        moments = {
+        moments: dict[str, Iterable[float]] = {
             "tap": block.taps,
             "tone": block.tones,
             "breath_release": [] if block.release_s is None else [block.release_s],

@@ -7,6 +7,7 @@ from itertools import count
 
 import pandas as pd
 
+from pulseprior.app.custody import finish_interrupted
 from pulseprior.app.derive.bids import describe_dataset
 from pulseprior.app.derive.outcome import Outcome, current_outcome
 from pulseprior.app.derive.tapping import COLUMNS as TAPPING_COLUMNS
@@ -38,6 +39,7 @@ def update_study(study: Study, progress: Progress | None = None) -> list[Session
     and then the error is raised.
     """
     with study.lock():
+        finish_interrupted(study)
         outcomes: dict[Session, Outcome | UserError | None] = {
             session: current_outcome(session) for session in study.sessions()
         }

@@ -1,0 +1,307 @@
+"""The operator's side of a session: what is going on, and every decision that they can take.
+
+The terminal and the console are two views of this one desk. Any thread may call it.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from pulseprior.acquisition.beats import Verdict
+from pulseprior.app.live.messages import Paused, StepAside, TriggersFailed, Typed
+from pulseprior.errors import UserError
+from pulseprior.events import (
+    TAPPING_CONDITIONS,
+    Alarm,
+    BlockEnd,
+    BlockStart,
+    Event,
+    Exclusion,
+    Note,
+    StepStart,
+    Trial,
+)
+from pulseprior.interfaces import Now
+from pulseprior.tasks.ports import Answer, Command, Question
+
+Choice = Literal["go", "keep", "repeat", "skip"]
+
+BREATH_HOLD_CHECKLIST = (
+    "Your study's screening allows this participant to hold their breath.",
+    "They are seated and feel well, and have rested since any earlier hold.",
+    "They know not to over-breathe first, and to breathe whenever they need to.",
+    "They know the stop key, and you will stay in the room.",
+)
+TOOK_PULSE = "took their pulse"
+TYPING_LETTERS = 5
+"""So many letters during a block are typing, whose spaces cannot be told from taps."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A question that waits for the operator."""
+
+    text: str
+    choices: tuple[Choice, ...]
+    checklist: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Judged:
+    condition: str
+    run: int
+    verdict: Verdict
+
+    def __str__(self) -> str:
+        outcome = "usable" if self.verdict.usable else f"repeat: {self.verdict.reason}"
+        return f"{block_name(self.condition, self.run)}: {outcome}"
+
+
+@dataclass(frozen=True)
+class Status:
+    step: int = 0
+    activity: str = "Starting"
+    block: BlockStart | None = None
+    """The run that is going on."""
+    trial: int = 0
+    verdicts: tuple[Judged, ...] = ()
+    alarms: tuple[str, ...] = ()
+    prompt: Prompt | None = None
+    pause_asked: bool = False
+    paused: bool = False
+    unworded_notes: tuple[float, ...] = ()
+    stop_reason: str | None = None
+    ended: bool = False
+    report: Path | None = None
+    news: tuple[str, ...] = ()
+    """Everything that the operator has been told, in order."""
+
+    @property
+    def keyboard_is_free(self) -> bool:
+        """Typing cannot reach the task, which hears every keyboard in every window."""
+        return self.prompt is not None or self.paused or self.ended
+
+
+def block_name(condition: str, run: int) -> str:
+    return f"{condition.replace('_', ' ').capitalize()}, run {run}"
+
+
+class Desk:
+    def __init__(
+        self,
+        now: Now,
+        send: Callable[[object], None],
+        write: Callable[[Sequence[Event]], None],
+        simulated: bool,
+    ) -> None:
+        self.status = Status()
+        self._now, self._send, self._write = now, send, write
+        self._simulated = simulated
+        self.waits_for_operator = True
+        """If not, as in a simulation, only a pause puts a question to them."""
+        self._attended = True
+        self._lock = threading.RLock()
+        self._question: Question | None = None
+        self._alarms: dict[str, str] = {}
+        self._latest: BlockStart | None = None
+        self._letters = 0
+
+    # What the operator does
+
+    def answer(self, choice: Choice, reason: str = "") -> None:
+        with self._lock:
+            prompt = self.status.prompt
+            if not prompt or choice not in prompt.choices:
+                raise UserError(f"`{choice}` is not on offer now.")
+            if choice in ("repeat", "skip") and not reason.strip():
+                raise UserError(f"Give a reason to {choice} the block. It is kept with the data.")
+            self._reply(Answer(choice, reason.strip()))
+
+    def _reply(self, answer: Answer) -> None:
+        self._question = None
+        if self.status.pause_asked:
+            self._send(Command("continue"))
+        self._update(prompt=None, pause_asked=False)
+        self._send(answer)
+
+    def pause(self) -> None:
+        """Hold at the next point between trials or blocks. A run just ended is then put to them."""
+        with self._lock:
+            self._update(pause_asked=True)
+            self._send(Command("pause"))
+
+    def carry_on(self) -> None:
+        with self._lock:
+            self._update(pause_asked=False, paused=False)
+            self._send(Command("continue"))
+            self._consider()
+
+    def end_block(self, reason: str = "ended by the operator") -> None:
+        self._command(Command("end_block", reason))
+
+    def skip_step(self, reason: str) -> None:
+        if not reason.strip():
+            raise UserError("Give a reason to skip this step. It is kept with the data.")
+        self.note(f"Skipped step {self.status.step + 1}: {reason}")
+        self._command(Command("skip_step", reason))
+        self.carry_on()
+
+    def breath_released(self) -> None:
+        self._command(Command("breath_released", t=self._now()))
+
+    def stop(self, reason: str = "the operator stopped it") -> None:
+        with self._lock:
+            self._update(stop_reason=self.status.stop_reason or reason, prompt=None)
+            self._send(Command("stop", reason))
+
+    def stamp_note(self) -> None:
+        """Keep this moment, to be worded when the keyboard is free."""
+        with self._lock:
+            moment = self._now()
+            self._write([Note(t=moment, text="")])
+            self._update(unworded_notes=(*self.status.unworded_notes, moment))
+
+    def note(self, text: str, at_s: float | None = None) -> None:
+        with self._lock:
+            self._write([Note(t=self._now() if at_s is None else at_s, text=text.strip())])
+            self._update(unworded_notes=tuple(t for t in self.status.unworded_notes if t != at_s))
+
+    def took_pulse(self, whole_session: bool = False) -> None:
+        """Exclude the running or latest tapping run, or all of the session's."""
+        with self._lock:
+            exclusion = Exclusion(t=self._now(), reason=TOOK_PULSE)
+            what = "All tapping blocks"
+            if not whole_session:
+                if not self._latest:
+                    raise UserError("No tapping block has run yet, so none can be excluded.")
+                run = {"condition": self._latest.condition, "run": self._latest.run}
+                exclusion = exclusion.model_copy(update=run)
+                what = block_name(self._latest.condition, self._latest.run)
+            self._write([exclusion])
+            self.tell(f"{what}: excluded ({TOOK_PULSE}).")
+
+    def leave(self) -> None:
+        """Nobody is there to answer, so from now on the session goes on by itself."""
+        with self._lock:
+            self._attended = False
+            self.carry_on()
+
+    # What the supervisor reports
+
+    def hear(self, message: object) -> None:
+        with self._lock:
+            match message:
+                case StepStart(step=step, task=task):
+                    self._update(step=step, trial=0, activity=task.capitalize())
+                    self.tell(f"Step {step + 1}: {task}.")
+                case BlockStart(condition=condition, run=run):
+                    self._letters = 0
+                    if condition in TAPPING_CONDITIONS:
+                        self._latest = message
+                    self._update(block=message, activity=block_name(condition, run))
+                case BlockEnd():
+                    self._update(block=None)
+                case Trial(practice=False, trial=trial, condition=condition):
+                    self._update(trial=trial, activity=f"{condition.capitalize()}, trial {trial}")
+                case Typed() if self.status.block and self.status.block is self._latest:
+                    self._letters += 1
+                case Paused() if self.status.pause_asked:
+                    self._update(paused=True)
+                    self._send(StepAside())
+                    self.tell("Paused.")
+                case TriggersFailed(problem=problem):
+                    self.alarm("Triggers", problem.rstrip("."))
+                case Question():
+                    self._question = message
+                    self._consider()
+
+    def judged(self, condition: str, run: int, verdict: Verdict) -> None:
+        with self._lock:
+            if verdict.usable and self._letters >= TYPING_LETTERS:
+                verdict = Verdict(False, "someone typed during the block, which can add taps")
+            judged = Judged(condition, run, verdict)
+            self._update(verdicts=(*self.status.verdicts, judged))
+            self.tell(f"{judged}.")
+            self._consider()
+
+    def alarm(self, subject: str, problem: str | None) -> None:
+        """Raise a subject's alarm, or with no problem, clear it."""
+        with self._lock:
+            if (problem is None) == (subject not in self._alarms):
+                return
+            if problem:
+                self._alarms[subject] = cause = f"{subject}: {problem}"
+            else:
+                cause = self._alarms.pop(subject)
+            self._write([Alarm(t=self._now(), cause=cause, active=bool(problem))])
+            self._update(alarms=tuple(self._alarms.values()))
+            self.tell(f"ALARM. {cause}." if problem else f"{subject}: back to normal.")
+            self._consider()
+
+    def tell(self, text: str) -> None:
+        with self._lock:
+            self._update(news=(*self.status.news, text))
+
+    def task_ended(self) -> None:
+        with self._lock:
+            self._question = None
+            self._update(ended=True, prompt=None, block=None, paused=False, alarms=())
+
+    def close(self) -> None:
+        """The raw files are about to be sealed, so nothing more may be written to them."""
+
+        def refuse(_: object) -> None:
+            raise UserError("The session is closed, and takes no more notes or exclusions.")
+
+        with self._lock:
+            self._write = refuse
+
+    def report_ready(self, report: Path) -> None:
+        with self._lock:
+            self._update(report=report)
+            self.tell(f"Report: {report}")
+
+    @property
+    def awaits_notes(self) -> bool:
+        return self._attended and bool(self.status.unworded_notes)
+
+    def _consider(self) -> None:
+        """Answer the open question where no person is needed, and otherwise put it to them."""
+        question = self._question
+        if question is None or self.status.stop_reason:
+            return
+        prompt, needs_person = self._prompt(question)
+        if prompt is None:
+            return
+        waits = needs_person and self.waits_for_operator
+        if self._attended and (waits or self.status.pause_asked or self.status.prompt):
+            if prompt != self.status.prompt:
+                self._update(prompt=prompt)
+                self._send(StepAside())
+        elif prompt.checklist and not self._simulated:
+            self.stop("nobody was there to confirm the breath-hold checklist")
+        else:
+            self._reply(Answer(prompt.choices[0]))
+
+    def _prompt(self, question: Question) -> tuple[Prompt | None, bool]:
+        """The question in words, once it can be put, and whether it needs a person."""
+        key = question.condition, question.run
+        if question.moment == "before":
+            checklist = BREATH_HOLD_CHECKLIST if question.condition == "breath_hold" else ()
+            text = ". ".join([f"{block_name(*key)} is next", *self._alarms.values()]) + "."
+            return Prompt(text, ("go", "skip"), checklist), bool(self._alarms or checklist)
+        for judged in self.status.verdicts:
+            if (judged.condition, judged.run) == key:
+                return Prompt(f"{judged}.", ("keep", "repeat", "skip")), not judged.verdict.usable
+        return None, False
+
+    def _command(self, command: Command) -> None:
+        with self._lock:
+            self._send(command)
+
+    def _update(self, **changes: object) -> None:
+        self.status = replace(self.status, **changes)  # type: ignore[arg-type]

@@ -1,0 +1,21 @@
+"""The process that fits a session, made ready before the session starts."""
+
+from __future__ import annotations
+
+from multiprocessing.connection import Connection
+
+from pulseprior.study import Session
+
+
+def fit_when_told(link: Connection, session: Session) -> None:
+    import pulseprior.app.derive.rebuild  # noqa: F401 - loading it is part of warming up
+    from pulseprior.app.derive.update import update_session, update_study
+    from pulseprior.modelling.prediction.fit import warm_up
+
+    warm_up()
+    link.send("warm")
+    if link.recv():
+        update_session(session)
+        link.send("report")
+        update_study(session.study)
+        link.send("tables")

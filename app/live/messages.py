@@ -1,0 +1,30 @@
+"""What the task process tells the supervisor, besides events and questions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Paused:
+    """The task has reached its pause, and ignores the keyboard."""
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A letter was pressed that is no task key. Which one is nobody's business."""
+
+
+@dataclass(frozen=True)
+class TriggersFailed:
+    problem: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    finished: bool
+
+
+@dataclass(frozen=True)
+class StepAside:
+    """To the task process: the operator needs the only screen."""

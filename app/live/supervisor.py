@@ -1,0 +1,203 @@
+"""One take of a session, from the checks before it to its report."""
+
+from __future__ import annotations
+
+import datetime
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from pulseprior.acquisition import lsl
+from pulseprior.acquisition.beats import Verdict
+from pulseprior.acquisition.lsl.monitor import Monitor
+from pulseprior.app.custody import backup
+from pulseprior.app.derive.takes import only
+from pulseprior.app.live.desk import Desk
+from pulseprior.app.live.journal import Journal
+from pulseprior.app.live.messages import Ended
+from pulseprior.app.live.planning import Sitting
+from pulseprior.app.live.preparing import START_TIMEOUT_S, Prepared, prepare, start_fitter
+from pulseprior.app.live.rehearsal import Rehearsal
+from pulseprior.app.live.watch import SignalWatch
+from pulseprior.app.processes import Child
+from pulseprior.errors import UserError
+from pulseprior.eventlog import read_events
+from pulseprior.events import (
+    BlockEnd,
+    BlockStart,
+    Bonus,
+    Event,
+    TakeEnd,
+    TakeStart,
+    Timed,
+)
+from pulseprior.rawsession import creating, extending, next_take
+
+TICK_S = 0.05
+LEAST_FREE_BYTES = 20e6
+STOP_PATIENCE_S = 10.0
+_MARKED = (
+    *("step_start", "step_end", "instructions", "block_start", "block_end"),
+    *("tap", "tone", "breath_release", "rating", "trial"),
+)
+
+
+@dataclass(frozen=True)
+class Ending:
+    stopped_because: str | None
+    report: Path | None
+    bonus: str | None
+    problems: tuple[str, ...]
+    """With the fits or the backup. The raw data is whole whatever these say."""
+
+
+def conduct(
+    sitting: Sitting,
+    rehearsal: Rehearsal | None,
+    attend: Callable[[Desk, Monitor | None], None],
+) -> Ending:
+    """Run a take. `attend` is handed the desk as the task starts, and must not block."""
+    lsl.configure(sitting.rig.network)
+    session = sitting.session
+    with ExitStack() as afterwards:
+        fitter = start_fitter(afterwards, sitting)
+        with ExitStack() as equipment:
+            prepared = prepare(equipment, sitting, rehearsal)
+            fitter.receive(START_TIMEOUT_S)  # warm now, so that it takes no time from a block
+            with ExitStack() as raw:
+                history: list[Event] = []
+                if sitting.resume:
+                    history = raw.enter_context(extending(session))
+                else:
+                    raw.enter_context(creating(session, prepared.sitting.manifest(prepared.truth)))
+                journal = raw.enter_context(closing(Journal(session)))
+                take = _Take(prepared, journal)
+                stopped_because = take.play(history, attend)
+            fitter.send("fit")
+        problems = _finish(sitting, fitter, take.desk)
+    bonuses = only(Bonus, read_events(session.events))
+    bonus = f"{sum(b.amount for b in bonuses):.2f} {bonuses[0].currency}" if bonuses else None
+    return Ending(stopped_because, take.desk.status.report, bonus, problems)
+
+
+class _Take:
+    def __init__(self, prepared: Prepared, journal: Journal) -> None:
+        self._prepared, self._journal = prepared, journal
+        self._sitting, self._task = prepared.sitting, prepared.task
+        self.desk = Desk(
+            lsl.now, self._task.send, journal.write, self._sitting.purpose == "simulated"
+        )
+        self._markers = lsl.MarkerOutlet()
+        self._watch: SignalWatch | None = None
+        self._block: BlockStart | None = None
+        self._unjudged: BlockEnd | None = None
+
+    def play(
+        self, history: list[Event], attend: Callable[[Desk, Monitor | None], None]
+    ) -> str | None:
+        """Return why it stopped early, if it did."""
+        sitting, monitor, take = self._sitting, self._prepared.monitor, next_take(history)
+        today = datetime.date.today().isoformat()
+        start = TakeStart(t=lsl.now(), take=take, delays=sitting.rig.delays(), date=today)
+        self._journal.write([start, self._prepared.devices])
+        with ExitStack() as recording:
+            if monitor:
+                self._watch = recording.enter_context(
+                    SignalWatch(
+                        sitting, take, monitor, self._markers.header, self._journal, self.desk
+                    )
+                )
+            self._task.send(history)
+            attend(self.desk, monitor)
+            reason = self._follow()
+            self.desk.task_ended()
+            self._journal.write([TakeEnd(t=lsl.now(), finished=not reason, reason=reason or "")])
+        while self.desk.awaits_notes:
+            time.sleep(TICK_S)
+        self.desk.close()
+        return reason or self._journal.problem
+
+    def _follow(self) -> str | None:
+        stop_by_s = None
+        while True:
+            with suppress(OSError):  # on Windows, polling a dead child's pipe raises
+                self._task.link.poll(TICK_S)
+            alive = self._task.alive
+            try:
+                messages = self._task.messages()
+            except UserError as error:
+                return str(error).rstrip(".")
+            self._record(cast("list[Event]", [m for m in messages if isinstance(m, Timed)]))
+            for message in messages:
+                if isinstance(message, Ended):
+                    early = self.desk.status.stop_reason or "Escape was pressed"
+                    return None if message.finished else early
+                self.desk.hear(message)
+            if not alive and not messages:
+                return "the task's process died"
+            self._look_around()
+            if reason := self.desk.status.stop_reason:
+                stop_by_s = stop_by_s or lsl.now() + STOP_PATIENCE_S
+                if lsl.now() > stop_by_s:
+                    return reason
+
+    def _record(self, events: Sequence[Event]) -> None:
+        self._journal.write(events)
+        for event in events:
+            if isinstance(event, BlockStart):
+                self._block = event
+            elif isinstance(event, BlockEnd):
+                self._unjudged = event
+            # Anyone on the network can read a marker, so it carries no response and no ID.
+            if isinstance(event, BlockStart | BlockEnd):
+                self._markers.push(f"{event.kind} {event.condition}", event.t)
+            elif event.kind in _MARKED:
+                self._markers.push(event.kind, event.t)
+
+    def _look_around(self) -> None:
+        if self._prepared.bridge:
+            self._prepared.bridge.tick()
+        if self._watch:
+            self._watch.tick()
+        if (end := self._unjudged) and (verdict := self._verdict(end)):
+            self._unjudged = None
+            self.desk.judged(end.condition, end.run, verdict)
+        if not self.desk.status.stop_reason and (problem := self._disk_problem()):
+            self.desk.stop(problem)
+
+    def _verdict(self, end: BlockEnd) -> Verdict | None:
+        if not end.completed:
+            return Verdict(False, end.reason)
+        if self._watch is None or self._block is None or self._block.practice:
+            return Verdict(True, "")
+        return self._watch.verdict(self._block.t, end.t)
+
+    def _disk_problem(self) -> str | None:
+        try:
+            free = shutil.disk_usage(self._sitting.session.raw).free
+        except OSError as error:
+            return f"the study folder cannot be reached ({error.strerror})"
+        return "the disk is nearly full" if free < LEAST_FREE_BYTES else self._journal.problem
+
+
+def _finish(sitting: Sitting, fitter: Child, desk: Desk) -> tuple[str, ...]:
+    session, problems = sitting.session, []
+    desk.tell("The raw data is saved. Fitting the models.")
+    try:
+        fitter.receive()
+        desk.report_ready(session.report)
+        fitter.receive()
+    except UserError as error:
+        problems.append(f"{error} The raw data is safe: `pulseprior fit` will try again.")
+    if sitting.rig.backup:
+        copy = Path(sitting.rig.backup) / session.study.root.name
+        try:
+            notes = backup(session.study, copy, [session])
+            desk.tell(" ".join([f"Backed up to {copy}.", *notes]))
+        except (UserError, OSError) as error:
+            problems.append(f"The backup failed: {error} Make it with `pulseprior study backup`.")
+    return tuple(problems)

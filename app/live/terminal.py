@@ -1,0 +1,142 @@
+"""The operator's desk in a terminal."""
+
+from __future__ import annotations
+
+import re
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+import typer
+
+from pulseprior.acquisition.lsl.monitor import Monitor
+from pulseprior.app.live.desk import Choice, Desk, Prompt
+from pulseprior.app.live.planning import Sitting
+from pulseprior.app.live.rehearsal import Rehearsal
+from pulseprior.app.live.supervisor import conduct
+from pulseprior.errors import UserError
+
+HELP = """\
+Type a letter, then Enter. The task hears every keyboard, so pause before you type words.
+  p  pause              c  continue              e  end this block       q  stop and save
+  n  mark this moment   n TEXT  note             b  breath released      skip REASON  skip this step
+  x  took their pulse in this block              xx  in every block"""
+_CHOICES: dict[str, tuple[Choice, str]] = {
+    "g": ("go", "g to go on"),
+    "k": ("keep", "k to keep it"),
+    "r": ("repeat", "r REASON to repeat it"),
+    "s": ("skip", "s REASON to skip it"),
+}
+# The participant's arrow keys land here too, while the terminal has the focus.
+_ARROWS = re.compile(r"\x1b(\[|O)[A-D]|\x1b")
+
+
+def run_in_terminal(sitting: Sitting, rehearsal: Rehearsal | None, listens: bool = True) -> None:
+    terminal = Terminal(listens, waits=rehearsal is None)
+    typer.echo(f"Preparing {sitting.session}{' (simulated)' if rehearsal else ''}.")
+    try:
+        ending = conduct(sitting, rehearsal, terminal.attend)
+    finally:
+        terminal.close()
+    if ending.bonus:
+        typer.echo(f"Bonus to pay: {ending.bonus}")
+    problems = list(ending.problems)
+    if ending.stopped_because:
+        problems.insert(
+            0,
+            f"{sitting.session} stopped early: {ending.stopped_because.rstrip('.')}. "
+            "All that was done is saved. Continue it with --resume.",
+        )
+    if problems:
+        raise UserError("\n".join(problems))
+
+
+class Terminal:
+    """Prints from a thread of its own: a console on Windows blocks while text in it is selected."""
+
+    def __init__(self, listens: bool, waits: bool) -> None:
+        self._listens, self._waits = listens, waits
+        self._closed = threading.Event()
+        self._printer: threading.Thread | None = None
+
+    def attend(self, desk: Desk, _: Monitor | None) -> None:
+        desk.waits_for_operator = self._waits
+        # In a thread, since the handler may interrupt code that holds one of the desk's locks.
+        signal.signal(signal.SIGINT, lambda *_: threading.Thread(target=_give_up(desk)).start())
+        self._printer = threading.Thread(target=self._print, args=(desk,), daemon=True)
+        self._printer.start()
+        if self._listens:
+            desk.tell(HELP)
+            threading.Thread(target=_listen, args=(desk,), daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._printer:
+            self._printer.join()
+
+    def _print(self, desk: Desk) -> None:
+        told, prompt, reminded, last = 0, None, False, False
+        while not last:
+            last = self._closed.wait(0.05)
+            status = desk.status
+            for text in status.news[told:]:
+                typer.echo(text)
+            told = len(status.news)
+            if status.prompt and status.prompt != prompt:
+                typer.echo(_worded(status.prompt))
+            prompt = status.prompt
+            if status.ended and desk.awaits_notes and not reminded:
+                reminded = True
+                typer.echo("Word each moment that you marked with n TEXT, or press Enter.")
+
+
+def obey(desk: Desk, line: str) -> None:
+    word, _, text = _ARROWS.sub("", line).strip().partition(" ")
+    word, status = word.lower(), desk.status
+    marked_s = status.unworded_notes[0] if status.unworded_notes else None
+    actions: dict[str, Callable[[], None]] = {
+        "p": desk.pause,
+        "c": desk.carry_on,
+        "e": desk.end_block,
+        "q": desk.stop,
+        "b": desk.breath_released,
+        "n": lambda: desk.note(text, marked_s) if text else desk.stamp_note(),
+        "x": desk.took_pulse,
+        "xx": lambda: desk.took_pulse(whole_session=True),
+        "skip": lambda: desk.skip_step(text),
+    }
+    if word in _CHOICES:
+        desk.answer(_CHOICES[word][0], text)
+    elif word in actions:
+        actions[word]()
+    elif word:
+        desk.tell(HELP)
+    elif status.ended:
+        desk.leave()
+
+
+def _listen(desk: Desk) -> None:
+    # Unbuffered, since Python cannot exit while a thread waits inside a buffered stream.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as typed:
+        # At a terminal, the end of input is a slip of the finger, not the operator leaving.
+        while (line := typed.readline()) or typed.isatty():
+            try:
+                obey(desk, line.decode(sys.stdin.encoding, errors="replace"))
+            except UserError as error:
+                desk.tell(str(error))
+    desk.leave()
+
+
+def _give_up(desk: Desk) -> Callable[[], None]:
+    def stop() -> None:
+        desk.stop("Ctrl-C was pressed")
+        desk.leave()
+
+    return stop
+
+
+def _worded(prompt: Prompt) -> str:
+    offers = [offer for choice, offer in _CHOICES.values() if choice in prompt.choices]
+    checks = [f"  [ ] {item}" for item in prompt.checklist]
+    return "\n".join([f"> {prompt.text}", *checks, f"> Type {', or '.join(offers)}."])
