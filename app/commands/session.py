@@ -1,4 +1,4 @@
-"""`run` and `demo`: a session in real time."""
+"""`demo`, `run` and `console`: a session in real time."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from pulseprior.errors import UserError
 
 commands = typer.Typer()
 
@@ -59,9 +57,8 @@ def run(
     if simulate:
         rehearsal, room = Rehearsal.of(room)
     if resume:
-        sitting = resumed_sitting(session_to_resume(Study.open(study), participant, session), room)
-        if simulate and sitting.purpose != "simulated":
-            raise UserError(f"A person began {sitting.session}. Continue it without --simulate.")
+        unfinished = session_to_resume(Study.open(study), participant, session)
+        sitting = resumed_sitting(unfinished, room, simulate)
     else:
         sitting = new_sitting(
             Study(study.absolute()),
@@ -72,3 +69,15 @@ def run(
             "simulated" if simulate else "pilot" if pilot else "study",
         )
     run_in_terminal(sitting, rehearsal)
+
+
+@commands.command()
+def console() -> None:
+    """Set up a rig and run sessions from a window."""
+    from pulseprior.app.console.window import Console
+    from pulseprior.app.qt import application
+
+    app = application()
+    window = Console()
+    window.show()
+    app.exec()

@@ -48,6 +48,8 @@ class Prompt:
     text: str
     choices: tuple[Choice, ...]
     checklist: tuple[str, ...] = ()
+    reason: str = ""
+    """What is stored for a repeat or a skip if the operator gives no reason of their own."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class Desk:
         self._simulated = simulated
         self.waits_for_operator = True
         """If not, as in a simulation, only a pause puts a question to them."""
+        self.asks_after_each_block = False
         self._attended = True
         self._lock = threading.RLock()
         self._question: Question | None = None
@@ -117,9 +120,10 @@ class Desk:
             prompt = self.status.prompt
             if not prompt or choice not in prompt.choices:
                 raise UserError(f"`{choice}` is not on offer now.")
-            if choice in ("repeat", "skip") and not reason.strip():
+            reason = reason.strip()
+            if choice in ("repeat", "skip") and not (reason := reason or prompt.reason):
                 raise UserError(f"Give a reason to {choice} the block. It is kept with the data.")
-            self._reply(Answer(choice, reason.strip()))
+            self._reply(Answer(choice, reason))
 
     def _reply(self, answer: Answer) -> None:
         self._question = None
@@ -146,9 +150,12 @@ class Desk:
     def skip_step(self, reason: str) -> None:
         if not reason.strip():
             raise UserError("Give a reason to skip this step. It is kept with the data.")
-        self.note(f"Skipped step {self.status.step + 1}: {reason}")
-        self._command(Command("skip_step", reason))
-        self.carry_on()
+        with self._lock:
+            self._write(
+                [Note(t=self._now(), text=f"Skipped step {self.status.step + 1}: {reason}")]
+            )
+            self._send(Command("skip_step", reason))
+            self.carry_on()
 
     def breath_released(self) -> None:
         self._command(Command("breath_released", t=self._now()))
@@ -165,10 +172,13 @@ class Desk:
             self._write([Note(t=moment, text="")])
             self._update(unworded_notes=(*self.status.unworded_notes, moment))
 
-    def note(self, text: str, at_s: float | None = None) -> None:
+    def note(self, text: str) -> None:
+        """Word the earliest moment that was marked, or if there is none, the present one."""
         with self._lock:
-            self._write([Note(t=self._now() if at_s is None else at_s, text=text.strip())])
-            self._update(unworded_notes=tuple(t for t in self.status.unworded_notes if t != at_s))
+            moment, *later = self.status.unworded_notes or [self._now()]
+            self._write([Note(t=moment, text=text.strip())])
+            self._update(unworded_notes=tuple(later))
+            self.tell(f"Note: {text.strip()}")
 
     def took_pulse(self, whole_session: bool = False) -> None:
         """Exclude the running or latest tapping run, or all of the session's."""
@@ -296,7 +306,10 @@ class Desk:
             return Prompt(text, ("go", "skip"), checklist), bool(self._alarms or checklist)
         for judged in self.status.verdicts:
             if (judged.condition, judged.run) == key:
-                return Prompt(f"{judged}.", ("keep", "repeat", "skip")), not judged.verdict.usable
+                prompt = Prompt(
+                    f"{judged}.", ("keep", "repeat", "skip"), reason=judged.verdict.reason
+                )
+                return prompt, self.asks_after_each_block or not judged.verdict.usable
         return None, False
 
     def _command(self, command: Command) -> None:

@@ -52,9 +52,11 @@ def new_sitting(
     return Sitting(session, protocol, rig, plan, purpose)
 
 
-def resumed_sitting(session: Session, rig: Rig | None) -> Sitting:
+def resumed_sitting(session: Session, rig: Rig | None, simulate: bool) -> Sitting:
     """The rest of a session, from its stored protocol. The rig is its own unless one is given."""
     manifest = read_manifest(session.manifest)
+    if simulate and manifest.purpose != "simulated":
+        raise UserError(f"A person began {session}, so a simulation cannot continue it.")
     return Sitting(
         session,
         Protocol.model_validate(manifest.protocol),

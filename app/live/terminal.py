@@ -94,14 +94,13 @@ class Terminal:
 def obey(desk: Desk, line: str) -> None:
     word, _, text = _ARROWS.sub("", line).strip().partition(" ")
     word, status = word.lower(), desk.status
-    marked_s = status.unworded_notes[0] if status.unworded_notes else None
     actions: dict[str, Callable[[], None]] = {
         "p": desk.pause,
         "c": desk.carry_on,
         "e": desk.end_block,
         "q": desk.stop,
         "b": desk.breath_released,
-        "n": lambda: desk.note(text, marked_s) if text else desk.stamp_note(),
+        "n": lambda: desk.note(text) if text else desk.stamp_note(),
         "x": desk.took_pulse,
         "xx": lambda: desk.took_pulse(whole_session=True),
         "skip": lambda: desk.skip_step(text),

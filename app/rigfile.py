@@ -1,0 +1,43 @@
+"""Changing some settings of a rig file, and keeping its other lines and comments."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from pulseprior.files import replacing
+from pulseprior.protocols.rig import Rig
+from pulseprior.protocols.tomlfile import validate
+
+Changes = Mapping[str, object]
+"""Each dotted name, such as `keys.delay_s`, and its new value. None removes a setting."""
+
+
+def changed_rig(path: Path, changes: Changes) -> Rig:
+    """The rig as it would be. Nothing is written."""
+    return validate(_changed(path, changes).unwrap(), Rig, path)
+
+
+def change_rig_file(path: Path, changes: Changes) -> None:
+    changed_rig(path, changes)
+    with replacing(path.resolve()) as scratch:
+        scratch.write_text(tomlkit.dumps(_changed(path, changes)), encoding="utf-8")
+        shutil.copymode(path, scratch)
+
+
+def _changed(path: Path, changes: Changes) -> tomlkit.TOMLDocument:
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    for dotted, value in changes.items():
+        *tables, name = dotted.split(".")
+        table: Any = document
+        for part in tables:
+            table = table.get(part, {}) if value is None else table.setdefault(part, {})
+        if value is None:
+            table.pop(name, None)
+        elif table.get(name) != value:
+            table[name] = value
+    return document
