@@ -10,6 +10,7 @@ from __future__ import annotations
 import difflib
 import os
 import sys
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,6 +22,7 @@ from pulseprior.tasks.ports import KeyEvent
 from pulseprior.tasks.psychopy_adapter.clock import PsychopyClock
 
 ON_EVERY_KEYBOARD = "escape"
+START_UP_S = 0.05
 
 
 def key_codes(name: str) -> list[int]:
@@ -48,6 +50,7 @@ class PsychopyKeys:
         self._polled_s = clock.now()
         clock.sync()
         self._queues = {index: _start_queue(index) for index in self._devices}
+        time.sleep(START_UP_S)  # a queue misses what comes in its first moments
 
     def poll(self) -> list[KeyEvent]:
         since_s, self._polled_s = self._polled_s, self._clock.now()
