@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import unicodedata
+import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from pulseprior.acquisition.readers.bids import read_sidecar
 from pulseprior.errors import UserError
-from pulseprior.files import write_tsv
+from pulseprior.files import write_json, write_tsv
 from pulseprior.study import Study, label
 from pulseprior.tables import NO_NUMBER, Table, read_table
 
 ID = "participant_id"
 ID_ALIASES = (ID, "participant", "subject", "subject_id", "sub", "subj", "id")
 BIDS_COLUMNS = ("age", "sex", "handedness", "group")
+_SUMMARIES = ("total", "sum", "mean", "average")
 _FIX = "Add the column, or merge your own sheet with `pulseprior import participants`."
 
 
@@ -51,6 +53,16 @@ def write_participants(study: Study, typed: pd.DataFrame) -> None:
     # Excel on Windows holds an open file, so a needless write would fail.
     if not path.exists() or path.read_bytes() != text.encode():
         write_tsv(path, table)
+    describe_columns(study, table.columns)
+
+
+def describe_columns(study: Study, columns: Collection[str]) -> None:
+    """BIDS fixes the codes of a few columns, unless a sidecar says that they are the lab's own."""
+    path = study.participants_table.with_suffix(".json")
+    facts = read_sidecar(path) if path.exists() else {}
+    if absent := [name for name in BIDS_COLUMNS if name in columns and name not in facts]:
+        ours = {name: {"Description": f"{name.title()}, as the lab entered it"} for name in absent}
+        write_json(path, facts | ours)
 
 
 def read_sheet(
@@ -81,7 +93,8 @@ def as_typed(table: Table) -> pd.DataFrame:
                 numbers = table.numbers(name)
             except UserError:  # ambiguous: it stays as typed until an analysis needs it
                 continue
-            typed[name] = typed[name].str.replace(",", ".").where(numbers.notna(), "")
+            kept = numbers.notna() | (typed[name] == "none")
+            typed[name] = typed[name].str.replace(",", ".").where(kept, "")
     return typed
 
 
@@ -91,8 +104,10 @@ def labels(table: Table, column: str, entity: str = "sub") -> pd.Series:
     bare: dict[str, str] = {}
     spelled: dict[str, str] = {}
     for row, text in typed.drop_duplicates().items():
+        if text.lower() in _SUMMARIES:
+            raise table.error(row, f"{text!r} marks a summary, not data. Delete the row.")
         try:
-            bare[text] = label(text, entity)
+            bare[text] = label(re.sub(r"^(\d+)\.0$", r"\1", text), entity)  # pandas writes 1.0
         except UserError as error:
             raise table.error(row, str(error)) from None
         if (twin := spelled.setdefault(bare[text].lower(), text)) != text:
@@ -137,10 +152,9 @@ def _values(table: Table, column: str, needed: bool) -> pd.Series:
         except UserError:
             if needed:
                 raise
-    text = table.text(column).map(lambda cell: " ".join(unicodedata.normalize("NFC", cell).split()))
+    text = table.levels(column)
     # "none" is a real answer, for example about medication.
-    text = text.mask(text.map(str.lower).isin(NO_NUMBER - {"none"})).astype("str")
-    return text.groupby(text.str.casefold()).transform("first")
+    return text.mask(text.map(str.lower).isin(NO_NUMBER - {"none"})).astype("str")
 
 
 def _with_data(study: Study) -> list[str]:

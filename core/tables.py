@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,15 @@ class Table:
         if required:
             self.refuse(text == "", column, "is missing. Fill it in, or delete the row.")
         return text
+
+    def levels(self, column: str, known: Iterable[str] = ()) -> pd.Series:
+        """Text in which `Gain`, `gain` and `gain.` are one: as `known`, or as most rows have it."""
+        text = self.text(column)
+        tidy = {t: " ".join(unicodedata.normalize("NFKC", t).rstrip(".").split()) for t in {*text}}
+        counts = Counter(map(tidy.__getitem__, text))
+        best = sorted(counts, key=lambda name: (counts[name], name))
+        spelled = {name.casefold(): name for name in (*best, *known)}
+        return text.map({t: spelled[name.casefold()] for t, name in tidy.items()})
 
     def numbers(self, column: str, *, required: bool = False, whole: bool = False) -> pd.Series:
         """Finite floats, and NaN where a value is missing."""

@@ -96,12 +96,20 @@ def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
 
 
 def no_samples(path: Path) -> UserError:
-    return UserError(f"{path} holds no columns of samples. Export the recording again.")
+    return UserError(f"{path} holds no columns of samples. Export it with numbers like -0.25.")
 
 
 def numbered_lines(path: Path, layout: Layout) -> Iterator[tuple[int, str]]:
     with _open(path) as file:
         yield from itertools.islice(enumerate(file, start=1), layout.first_line, None)
+
+
+def count_lines(path: Path) -> int:
+    with _open(path) as file:
+        count, last = 0, "\n"
+        while chunk := file.read(HEAD_CHARACTERS):
+            count, last = count + chunk.count("\n"), chunk[-1]
+    return count + (last != "\n")
 
 
 def row_of_sample(path: Path, layout: Layout, sample: int) -> int:

@@ -36,7 +36,7 @@ def read_delimited(path: Path, rate_hz: float | None) -> Recording:
         frame = frame[frame.notna().any(axis=1)]
         clock = TimeColumn(path, layout, header[time_place], frame[time_place]).fit(rate_hz)
     elif layout.width == 1:
-        _refuse_blank_lines(path, layout)
+        _refuse_blank_lines(path, layout, len(frame))
     if clock is None:
         if rate_hz is None:
             raise UserError(
@@ -115,6 +115,8 @@ def _layout_with(
         first = next(i for i in range(at + 1, first + 1) if not _is_units(lines[i], rows[i]))
     # Markers may not begin until far into the file.
     worded |= {i for i in range(width) if i not in numeric and role_of(header[i]) == "trigger"}
+    # Words where a signal should be are numbers in a form that must be reported, not ignored.
+    worded -= {i for i in worded if role_of(header[i]) in ("ecg", "ppg", "respiration")}
     decimal = columns.decimal_mark(inner, separator)
     return Layout(first, separator, decimal, width, frozenset(worded)), header
 
@@ -124,7 +126,7 @@ def _is_word(cell: str) -> bool:
 
 
 def _is_units(line: str, row: list[str]) -> bool:
-    return not line.strip() or (any(map(_is_word, row)) and not re.search(r"\d", line))
+    return not line.strip() or (any(map(_is_word, row)) and not re.search(r"\d|inf", line))
 
 
 def _header_likeness(row: list[str]) -> tuple[int, int]:
@@ -137,7 +139,11 @@ def _name_and_unit(title: str) -> tuple[str, str]:
     return (parts[1], parts[2]) if parts else (title, "")
 
 
-def _refuse_blank_lines(path: Path, layout: Layout) -> None:
+def _refuse_blank_lines(path: Path, layout: Layout, n_samples: int) -> None:
+    n_blank = columns.count_lines(path) - layout.first_line - n_samples
+    # Some programs on Windows leave a blank line after every row.
+    if n_blank <= 0 or abs(n_blank - n_samples) <= 1 < n_blank:
+        return
     blank = 0
     for row, line in columns.numbered_lines(path, layout):
         if line.isspace():

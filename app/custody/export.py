@@ -18,7 +18,7 @@ import pandas as pd
 from pulseprior.acquisition.readers.bids import read_sidecar
 from pulseprior.app.custody.backups import is_empty, require_outside
 from pulseprior.app.derive.bids import DESCRIPTIONS, describe_dataset
-from pulseprior.app.participants import BIDS_COLUMNS, ID, as_typed, read_sheet
+from pulseprior.app.participants import BIDS_COLUMNS, ID, as_typed, describe_columns, read_sheet
 from pulseprior.app.results import load_results
 from pulseprior.errors import UserError
 from pulseprior.files import ID_COLUMNS, MISSING, write_json, write_text, write_tsv
@@ -34,7 +34,8 @@ _BEH_FILE = re.compile(
     r"(_(events|beh)\.(tsv|json)|_recording-[a-z]+_physio\.(tsv\.gz|json))"
 )
 # Text that the program or the protocol chose. Of the rest of a derived table, only numbers leave.
-_WORDS = {*ID_COLUMNS, "condition", "status", "verdict", "purpose", "model"}
+_WORDS = {*ID_COLUMNS, "condition", "status", "verdict", "purpose", "decision"}
+_WORDS |= {"phase_verdict", "at_bound", "near_prior", "flags"}
 _WORDS |= {"trial_type", "scale", "questionnaire", "item"}
 _SIDECAR_KEYS = (
     "TaskName", "Completed", "Counts", "Simulated", "SamplingFrequency", "StartTime", "Columns",
@@ -117,6 +118,7 @@ def _write_participants(
         _refuse_dates(typed[name], f"{name} in {study.participants_table}", fix)
     # The order of the rows could tell who came first.
     write_tsv(draft.participants_table, typed[shared].sort_values(ID))
+    describe_columns(draft, shared)
     return [name for name in typed if name not in shared]
 
 
@@ -163,7 +165,8 @@ def _write_table(source: Path, target: Path, table: pd.DataFrame) -> None:
         table = table.assign(excluded=(table["excluded"] != MISSING).astype(int).astype(str))
     for name in _WORDS.intersection(table.columns):
         _refuse_dates(table[name], f"{name} in {source}", "Such a name cannot be exported.")
-    shared = [name for name in table if name in _WORDS or _is_numeric(table[name])]
+    typed = [name for name in table if name.endswith("reason") or name == "protocol"]
+    shared = [n for n in table if n in _WORDS or (n not in typed and _is_numeric(table[n]))]
     write_tsv(target, table[shared])
 
 

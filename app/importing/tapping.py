@@ -83,8 +83,8 @@ def import_tapping(job: TappingImport, session: Session, ask: Ask | None = None)
     )
     with storing(session.study, [take]):
         pass
-    used = ", ".join(f"{role} is {channel.name!r}" for role, channel in channels.items())
-    lines = [f"Imported {session}: {used}.", *notes]
+    used = ", ".join(f"{channel.name!r} as {role}" for role, channel in channels.items())
+    lines = [f"Imported {session}, with {used}.", *notes]
     lines += [f"  {span}: {len(span.moments['tap'])} taps" for span in spans]
     if len({span.condition for span in spans}) < len(spans):
         lines.append("Where a condition was repeated, its last run counts.")

@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from pulseprior.app.custody.audit import departed
-from pulseprior.app.importing.columns import DEFAULT_CONDITION, condition_names, require_known
+from pulseprior.app.importing.columns import DEFAULT_CONDITION, is_condition, require_known
 from pulseprior.app.importing.sheet import facts_among_trials, merge_facts
 from pulseprior.app.importing.store import Incoming, is_stored, storing
 from pulseprior.app.participants import ID_ALIASES, labels, typed_participants, write_participants
 from pulseprior.errors import UserError
 from pulseprior.events import Event, PredictionStart, Trial
+from pulseprior.files import read_tsv
 from pulseprior.modelling.prediction.packing import pack_checked
 from pulseprior.modelling.prediction.styles import foresees_outcomes
 from pulseprior.modelling.prediction.trials import KEYS, POSITIONS, Scale, check_trials
@@ -55,7 +56,7 @@ def import_trials(
     if "practice" in table and (practice := table.flags("practice") == 1).any():
         table = Table(path, table.cells[~practice], table.separator)
         notes.append(f"Left out {practice.sum()} practice trials.")
-    trials = _checked(table, _parsed(table, participant, visit), scale, circular)
+    trials = _checked(table, _parsed(table, study, participant, visit), scale, circular)
     sessions = trials.groupby(["participant", "session"], sort=False)
     if sessions.ngroups > MAX_SESSIONS:
         raise UserError(
@@ -109,7 +110,7 @@ def _refuse_corrected_ids(study: Study, fresh: list[Incoming]) -> None:
             )
 
 
-def _parsed(table: Table, participant: str | None, visit: str | None) -> pd.DataFrame:
+def _parsed(table: Table, study: Study, participant: str | None, visit: str | None) -> pd.DataFrame:
     if participant is None and "participant" not in table:
         raise UserError(
             f"{table.path} has no column 'participant'. Its columns are: {', '.join(table.cells)}. "
@@ -119,7 +120,7 @@ def _parsed(table: Table, participant: str | None, visit: str | None) -> pd.Data
         {
             "participant": _ids(table, "participant", "sub", participant),
             "session": _ids(table, "session", "ses", visit),
-            "condition": condition_names(table) if "condition" in table else DEFAULT_CONDITION,
+            "condition": _conditions(table, study),
             "outcome": table.numbers("outcome", required=True),
             **{name: table.numbers(name) for name in ("prediction", *_MEASURES) if name in table},
         }
@@ -149,6 +150,17 @@ def _ids(table: Table, column: str, entity: str, given: str | None) -> pd.Series
         fix = f"Leave out --{column}, which is for a table without that column."
         table.refuse(ids != label(given, entity), column, f"is not {given}. {fix}")
     return ids
+
+
+def _conditions(table: Table, study: Study) -> pd.Series | str:
+    if "condition" not in table:
+        return DEFAULT_CONDITION
+    table.text("condition", required=True)
+    fitted = study.table("prediction")
+    names = table.levels("condition", read_tsv(fitted)["condition"] if fitted.exists() else ())
+    unusable = names.isin([name for name in names.unique() if not is_condition(name)])
+    table.refuse(unusable, "condition", "cannot be used. Use up to 40 letters and digits.")
+    return names
 
 
 def _checked(table: Table, trials: pd.DataFrame, scale: Scale, circular: bool) -> pd.DataFrame:

@@ -114,7 +114,13 @@ def test_a_text_recording_reads_the_same_however_it_was_saved(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["ECG\n0,5\n1,25\n2\n", "0.5\n1.25\n2\n", "Lead\n0.5\n1.25\n2\n\n"]
+    "text",
+    [
+        "ECG\n0,5\n1,25\n2\n",
+        "0.5\n1.25\n2\n",
+        "Lead\n0.5\n1.25\n2\n\n",
+        "ECG\r\r\n0.5\r\r\n1.25\r\r\n2\r\r\n",
+    ],
 )
 def test_a_single_column_keeps_its_first_sample_and_its_decimals(tmp_path, text):
     assert list(guess_channel(read(tmp_path, text, 250), "ecg").samples) == [0.5, 1.25, 2]
