@@ -1,12 +1,18 @@
-"""What task logic is handed instead of libraries. No call here may block."""
+"""What task logic is handed instead of libraries. No call here may block for over a frame."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pulseprior.events import Event
+from pulseprior.interfaces import Now
+from pulseprior.protocols.rig import KeyMap
+from pulseprior.tasks.views import View
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,28 @@ class KeyEvent:
 class Keys(Protocol):
     def poll(self) -> list[KeyEvent]:
         """Each press and release since the last call, once, in order, without auto-repeat."""
+
+
+@dataclass(frozen=True)
+class PointerEvent:
+    action: Literal["move", "down", "up"]
+    value: float | None
+    """What the mouse points at: a place on a scale, an option's index, or a page's NEXT or BACK."""
+    t: float
+
+
+class Display(Protocol):
+    def show(self, view: View, until_s: float) -> float:
+        """Present a view, and return when it appeared.
+
+        Nothing is due before `until_s` unless someone acts, so a virtual clock may jump there.
+        """
+
+    def pointer(self) -> list[PointerEvent]:
+        """What the mouse did since the last call."""
+
+    def count_frames(self) -> tuple[int, int]:
+        """How many refreshes passed since the last call, and how many of them were missed."""
 
 
 class Hands(Protocol):
@@ -62,11 +90,13 @@ class Command:
     """What the operator may ask at any moment.
 
     `pause` holds the task at the next point between blocks or trials, until `continue`.
-    `end_block` ends the running block as incomplete. `stop` ends the take.
+    `end_block` ends the running block as incomplete. `skip_step` leaves the current step for
+    good. `breath_released` marks, at `t`, the end of a breath-hold. `stop` ends the take.
     """
 
-    action: Literal["pause", "continue", "end_block", "stop"]
+    action: Literal["pause", "continue", "end_block", "skip_step", "breath_released", "stop"]
     reason: str = ""
+    t: float | None = None
 
 
 class Operator(Protocol):
@@ -76,3 +106,17 @@ class Operator(Protocol):
         """The answer to the last question, once, when it has come."""
 
     def command(self) -> Command | None: ...
+
+    def paused(self) -> None:
+        """Told when a pause has taken hold. Keys are ignored until it ends, as after `ask`."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    display: Display
+    keys: Keys
+    key_map: KeyMap
+    speaker: Speaker | None
+    now: Now
+    emit: Callable[[Event], None]
+    operator: Operator

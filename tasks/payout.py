@@ -1,0 +1,34 @@
+"""Points, and the bonus that they become."""
+
+from __future__ import annotations
+
+from pulseprior.protocols.sequences import separation
+from pulseprior.protocols.steps import GameStep
+
+STAKE = 10
+_WORST_AND_BEST = {
+    "alien": (0, STAKE),
+    "gain": (0, STAKE),
+    "loss": (-STAKE, 0),
+    "circle": (-STAKE, STAKE),
+}
+
+
+def points(step: GameStep, condition: str, prediction: float | None, outcome: float) -> int:
+    """A missed response earns the least that a trial can."""
+    worst, best = _WORST_AND_BEST[condition]
+    if prediction is None:
+        return worst
+    error = abs(separation(step, prediction, outcome))
+    if step.all_or_nothing:
+        return best if error <= step.reach else worst
+    return max(worst, round(best * (1 - error / step.reach)))
+
+
+def endowment(condition: str, n_trials: int) -> int:
+    """Enough to lose on every trial, so that equal play ends equal under gain and loss."""
+    return STAKE * n_trials if condition == "loss" else 0
+
+
+def bonus(step: GameStep, score: float) -> float:
+    return round(min(max(0.0, score * step.bonus_per_point), step.bonus_cap), 2)

@@ -1,0 +1,1 @@
+"""A simulated participant: who decides, how that becomes key presses, and a virtual clock."""

@@ -1,0 +1,83 @@
+"""A whole session on a clock that jumps to whatever happens next: no window, sound or waiting."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from pulseprior.events import Event
+from pulseprior.protocols.rig import KeyMap
+from pulseprior.protocols.schema import Plan, Protocol
+from pulseprior.tasks.ports import Answer, Command, PointerEvent, Question, Stage
+from pulseprior.tasks.session import run_session
+from pulseprior.tasks.simulation.keys import ScheduledKeys
+from pulseprior.tasks.simulation.mind import Mind
+from pulseprior.tasks.simulation.player import played_by
+from pulseprior.tasks.sounds import Samples
+from pulseprior.tasks.views import View
+
+
+class VirtualRoom:
+    """The clock, the display and the speaker."""
+
+    rate_hz = 8000
+
+    def __init__(self) -> None:
+        self._now_s = 0.0
+        self._onset_s: float | None = None
+
+    def now(self) -> float:
+        return self._now_s
+
+    def show(self, view: View, until_s: float) -> float:
+        if until_s == math.inf:
+            raise RuntimeError(f"Nobody will ever answer {view}")
+        shown_s, self._now_s = self._now_s, max(self._now_s, until_s)
+        return shown_s
+
+    def pointer(self) -> list[PointerEvent]:
+        return []
+
+    def count_frames(self) -> tuple[int, int]:
+        return 0, 0
+
+    def play(self, samples: Samples) -> None:
+        self._onset_s = self._now_s
+
+    def onset(self) -> float | None:
+        return self._onset_s
+
+    def stop(self) -> None:
+        self._onset_s = None
+
+
+class AgreeableOperator:
+    """Starts every block, and keeps every run."""
+
+    def __init__(self) -> None:
+        self._answer: Answer | None = None
+
+    def ask(self, question: Question) -> None:
+        self._answer = Answer("go" if question.moment == "before" else "keep")
+
+    def answer(self) -> Answer | None:
+        answer, self._answer = self._answer, None
+        return answer
+
+    def command(self) -> Command | None:
+        return None
+
+    def paused(self) -> None:
+        pass
+
+
+def virtual_stage(room: VirtualRoom, mind: Mind, seed: int, emit: Callable[[Event], None]) -> Stage:
+    keys = ScheduledKeys(room.now)
+    stage = Stage(room, keys, KeyMap(), room, room.now, emit, AgreeableOperator())
+    return played_by(stage, mind, keys, seed)
+
+
+def run_virtual_session(protocol: Protocol, plan: Plan, mind: Mind) -> list[Event]:
+    events: list[Event] = []
+    run_session(protocol, virtual_stage(VirtualRoom(), mind, plan.seed, events.append), plan)
+    return events
