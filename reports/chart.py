@@ -82,7 +82,7 @@ class Chart:
                 ]
             label = _text(-(_TOP + bottom) / 2, 12, self.y_label)
             frame += [Markup('<g transform="rotate(-90)">{}</g>').format(label)]
-        key = Markup('<tspan fill="{}" dx="14">■</tspan> {}')
+        key = Markup('&emsp;<tspan fill="{}">■</tspan> {}')
         legend = Markup().join(key.format(colour, name) for name, colour in self._legend.items())
         return Markup(
             '<svg role="img" viewBox="0 0 {0} {1}" width="{0}" style="max-width:100%" '

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 from PyQt6.QtWidgets import QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
@@ -14,12 +13,6 @@ from pulseprior.app.rigfile import Changes
 from pulseprior.protocols.rig import Rig, Source
 
 _UNKNOWN_MS = -1.0
-_TEXTS = {
-    "bridge.host": "AcqKnowledge's computer",
-    "bridge.library": "BIOPAC's mpdev.dll",
-    "speaker.device": "Speaker (empty: the default)",
-    "backup": "Backup folder",
-}
 _WHICH_STREAM = ("stream", "type", "source_id", "host", "channel")
 
 
@@ -48,12 +41,17 @@ class RigForm(QWidget):
         self.own_screen = tick_box("I have my own, which they cannot see")
         self.own_screen.setChecked(rig.screen.operator_has_own_screen)
         form.addRow("Participant's screen", row(self.screen_number, self.own_screen, None))
-        self.texts = {}
-        for name, words in _TEXTS.items():
-            value = reduce(lambda part, field: getattr(part, field, None), name.split("."), rig)
-            if value or not name.startswith("bridge"):
-                self.texts[name] = QLineEdit(str(value or ""))
-                form.addRow(words, self.texts[name])
+        texts = {
+            "speaker.device": ("Speaker (empty: the default)", rig.speaker.device),
+            "backup": ("Backup folder", rig.backup),
+        }
+        if rig.bridge and rig.bridge.host:
+            texts["bridge.host"] = "AcqKnowledge's computer", rig.bridge.host
+        if rig.bridge and rig.bridge.library:
+            texts["bridge.library"] = "BIOPAC's mpdev.dll", rig.bridge.library
+        self.texts = {name: QLineEdit(value or "") for name, (_, value) in texts.items()}
+        for name, (words, _) in texts.items():
+            form.addRow(words, self.texts[name])
 
     def offer(self, streams: Sequence[StreamHeader]) -> None:
         """Add every channel of these streams to each list."""

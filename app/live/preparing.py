@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from multiprocessing.connection import Connection
 
 from pulseprior.acquisition import lsl
 from pulseprior.acquisition.lsl.discovery import streams_of
@@ -15,7 +16,6 @@ from pulseprior.app.bridging.background import serve_bridge
 from pulseprior.app.live.fit_process import fit_when_told
 from pulseprior.app.live.planning import Sitting
 from pulseprior.app.live.rehearsal import Actor, Rehearsal, virtual_room
-from pulseprior.app.live.task_process import present
 from pulseprior.app.processes import Child
 from pulseprior.app.rigcheck.disk import check_disk
 from pulseprior.errors import UserError
@@ -70,7 +70,7 @@ def prepare(stack: ExitStack, sitting: Sitting, rehearsal: Rehearsal | None) -> 
     if rehearsal:
         environment = virtual_room(stack, sitting)
         actor = Actor(rehearsal.mind(sitting, start_s), environment.get("DISPLAY"))
-    task = stack.enter_context(Child("task", present, sitting, actor, environment=environment))
+    task = stack.enter_context(Child("task", _present, sitting, actor, environment=environment))
 
     bridge = monitor = None
     problems = []
@@ -102,6 +102,12 @@ def prepare(stack: ExitStack, sitting: Sitting, rehearsal: Rehearsal | None) -> 
     if problems:
         raise UserError("\n".join(["Nothing was started.", *problems]))
     return Prepared(sitting, task, devices, bridge, monitor, actor.mind.truth if actor else None)
+
+
+def _present(link: Connection, sitting: Sitting, actor: Actor | None) -> None:
+    from pulseprior.app.live.task_process import present  # only that process may load PsychoPy
+
+    present(link, sitting, actor)
 
 
 def _stamped(sitting: Sitting, monitor: Monitor) -> Sitting:

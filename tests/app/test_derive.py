@@ -1,0 +1,196 @@
+import gzip
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from recorded import HEART, block, record
+
+from pulseprior.acquisition.beats import detect_beats
+from pulseprior.app.derive import update_study
+from pulseprior.app.derive.blocks import read_blocks
+from pulseprior.app.results import load_results
+from pulseprior.errors import UserError
+from pulseprior.events import BlockDecision, Exclusion, Note, TakeStart, Tap, Tone
+from pulseprior.files import read_tsv
+from pulseprior.records import Delay, Delays
+from pulseprior.study import Study
+
+TAKE = TakeStart(t=0, take=1)
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study(tmp_path / "study")
+
+
+def tapping(study):
+    update_study(study)
+    return read_tsv(study.table("tapping"))
+
+
+def contents(folder):
+    files = [path for path in folder.rglob("*") if path.is_file() and ".locks" not in path.parts]
+    return {path: path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize(
+    ("choices", "counts"),
+    [
+        (["repeat", "keep"], [False, True]),
+        (["repeat", None], [False, True]),
+        (["repeat", "skip"], [False, False]),
+    ],
+)
+def test_which_run_counts_is_explicit(choices, counts):
+    events = [e for i, c in enumerate(choices) for e in block(70 * i, run=i + 1, choice=c)]
+    assert [b.counts for b in read_blocks([TAKE, *events])] == counts
+
+
+def test_a_run_cut_off_by_a_crash_keeps_its_taps_and_does_not_count():
+    (run,) = read_blocks([TAKE, *block(5)[:11]])
+    assert (len(run.taps), run.completed, run.counts) == (10, False, False)
+
+
+def test_key_and_sound_delays_go_opposite_ways():
+    delays = Delays(key=Delay(seconds=0.01), sound=Delay(seconds=0.03))
+    start, *_, end = block(5, "tone", choice=None)
+    (run,) = read_blocks([TakeStart(t=0, take=1, delays=delays), start, Tone(t=9), Tap(t=10), end])
+    assert (run.tones[0], run.taps[0]) == pytest.approx((9.03, 9.99))
+
+
+def test_a_known_delay_leaves_the_estimates_as_with_none_and_an_unknown_one_does_not(study):
+    known = Delays(
+        signal=Delay(seconds=0.03, source="measured", date="2027-01-02"),
+        filters={"ecg": Delay(seconds=0.01, source="declared")},
+    )
+    record(study.session("a", 1), block(5))
+    calibrated = record(study.session("b", 1), block(5), known, late_s=0.04)
+    record(study.session("c", 1), block(5), late_s=0.04)
+    prompt, corrected, uncorrected = tapping(study)[["ip_raw", "phb", "latency_s"]].to_numpy()
+    assert corrected == pytest.approx(prompt, abs=1e-6)
+    assert abs(uncorrected[0] - prompt[0]) > 0.15
+    page = calibrated.report.read_text(encoding="utf-8")
+    assert all(word in page for word in ("measured on 2027-01-02", "declared", "unknown"))
+
+
+def test_each_kind_of_run_has_its_status(study):
+    start, *_, end, kept = block(145, "no_guessing")
+    events = [
+        *block(5, choice="repeat"),
+        *block(75, run=2),
+        *(start, end, kept),
+        *block(215, "breath_hold"),
+        Exclusion(t=280, reason="took their pulse", condition="breath_hold", run=1),
+        BlockDecision(t=281, condition="tone", run=1, choice="skip", reason="deaf"),
+    ]
+    record(study.session("a", 1), events)
+    record(study.session("b", 1), block(5), flat=True)
+    rows = tapping(study)
+    assert list(rows["status"]) == [
+        "not_kept",
+        "ok",
+        "no_taps",
+        "excluded",
+        "skipped",
+        "bad_signal",
+    ]
+    assert rows.iloc[-1][["ip", "phb", "heart_rate_bpm"]].isna().all()
+
+
+def test_own_transit_time_is_used_only_when_the_protocol_asks(study):
+    events = [*block(5, "rest"), *block(75)]
+    record(study.session("a", 1), events)
+    own = {"analysis": {"own_transit_time": True}}
+    record(
+        study.session("b", 1), events, Delays(filters={"ppg": Delay(seconds=0.03)}), protocol=own
+    )
+    record(study.session("c", 1), block(75), protocol=own)
+    rows = tapping(study)
+    assert list(rows["delay_s"][:2]) == pytest.approx([0.2, 0.17], abs=0.005)
+    assert rows["status"][2] == "no_transit_time"
+
+
+def test_bids_physio_lies_on_the_clock_of_its_events(study):
+    session = record(study.session("a", 1), block(5))
+    update_study(study)
+    (path,) = session.bids.glob("*ecg_physio.tsv.gz")
+    facts = json.loads(next(session.bids.glob("*ecg_physio.json")).read_bytes())
+    samples = np.array(gzip.decompress(path.read_bytes()).split(), float)
+    found = facts["StartTime"] + detect_beats(samples, facts["SamplingFrequency"])
+    assert found[(found > 0) & (found < 60)] == pytest.approx(HEART.beats(5, 65) - 5, abs=0.001)
+
+
+def test_everything_derived_is_rebuilt_the_same_from_raw(study):
+    record(study.session("a", 1), block(5))
+    update_study(study)
+    before = contents(study.root)
+    assert update_study(study) == []
+    shutil.rmtree(study.derived)
+    shutil.rmtree(study.root / "sub-a")
+    update_study(study)
+    assert contents(study.root) == before
+
+
+def test_changed_raw_data_is_reported_and_spoils_no_other_session(study):
+    changed = record(study.session("a", 1), block(5))
+    record(study.session("b", 1), block(5))
+    update_study(study)
+    bids = contents(changed.bids)
+    changed.recording(1, 1).unlink()
+    with pytest.raises(UserError, match=r"sub-a ses-1.*take-1_part-1\.xdf"):
+        update_study(study)
+    assert list(read_tsv(study.table("sessions"))["status"]) == ["failed", "ok"]
+    assert list(read_tsv(study.table("tapping"))["participant_id"]) == ["sub-b"]
+    assert contents(changed.bids) == bids
+
+
+def test_a_failing_report_touches_neither_raw_data_nor_the_last_report(study, monkeypatch):
+    session = record(study.session("a", 1), block(5))
+    update_study(study)
+    session.beats.unlink()
+    raw, report = contents(study.sourcedata), session.report.read_bytes()
+    monkeypatch.setattr("pulseprior.app.derive.rebuild.render_session", lambda **_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        update_study(study)
+    assert (contents(study.sourcedata), session.report.read_bytes()) == (raw, report)
+
+
+def test_a_session_being_recorded_is_left_for_later(study):
+    session = record(study.session("a", 1), block(5))
+    with session.lock():
+        assert update_study(study) == []
+    assert update_study(study) == [session]
+
+
+def test_two_fits_at_once_leave_one_whole_study(study):
+    for participant in "abc":
+        record(study.session(participant, 1), block(5))
+    command = [sys.executable, "-m", "pulseprior.app", "fit", study.root]
+    fits = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
+    said = sorted(fit.communicate()[0].splitlines()[0] for fit in fits)
+    assert said == ["Everything is up to date.", "Sessions fitted: 3."]
+    assert list(read_tsv(study.table("tapping"))["status"]) == ["ok"] * 3
+
+
+def test_pilots_and_simulations_stay_out_of_a_real_study(study):
+    record(study.session("fake", 1), block(5), purpose="simulated")
+    assert load_results(study).simulated
+    record(study.session("pilot", 1), block(5), purpose="pilot")
+    record(study.session("real", 1), block(5))
+    results = load_results(study)
+    assert list(results.tapping["participant_id"]) == ["sub-real"]
+    assert list(results.left_out["reason"]) == ["simulated session", "pilot session"]
+    assert not results.simulated
+
+
+def test_the_report_is_self_contained_and_keeps_notes_as_text(study):
+    session = record(study.session("a", 1), [*block(5), Note(t=9, text="<script>x</script>")])
+    update_study(study)
+    page = session.report.read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page
+    assert not any(outside in page for outside in ("<script", "://", "src="))
+    assert "not diagnosis" in page
+    assert "straddle the edge" in page

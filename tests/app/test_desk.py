@@ -1,0 +1,109 @@
+import pytest
+
+from pulseprior.acquisition.beats import Verdict
+from pulseprior.app.live.desk import Desk
+from pulseprior.app.live.messages import Paused, Typed
+from pulseprior.app.live.terminal import obey
+from pulseprior.errors import UserError
+from pulseprior.events import Alarm, BlockEnd, BlockStart, Exclusion, Note
+from pulseprior.tasks.ports import Answer, Command, Question
+
+RUN = {"condition": "guessing", "run": 1}
+USABLE, FLAT = Verdict(True, ""), Verdict(False, "the signal is flat")
+
+
+class Room:
+    def __init__(self):
+        self.t, self.sent, self.written = 0.0, [], []
+        self.desk = Desk(lambda: self.t, self.sent.append, self.written.extend, simulated=False)
+
+    def play_block(self, verdict, *during):
+        for message in (BlockStart(t=0, duration_s=60, **RUN), *during, BlockEnd(t=60, **RUN)):
+            self.desk.hear(message)
+        self.desk.hear(Question("after", **RUN))
+        self.desk.judged(*RUN.values(), verdict)
+
+    def of(self, kind):
+        return [message for message in self.sent + self.written if isinstance(message, kind)]
+
+
+@pytest.fixture
+def room():
+    return Room()
+
+
+def test_a_good_block_needs_nobody(room):
+    room.desk.hear(Question("before", **RUN))
+    room.play_block(USABLE)
+    assert room.of(Answer) == [Answer("go"), Answer("keep")]
+
+
+def test_a_bad_block_waits_and_its_repeat_carries_the_reason(room):
+    room.play_block(FLAT)
+    assert room.of(Answer) == []
+    assert room.desk.status.keyboard_is_free
+    obey(room.desk, "  \x1b[C r\n")  # after the participant's keys, which reach the terminal too
+    assert room.of(Answer) == [Answer("repeat", "the signal is flat")]
+
+
+def test_a_pause_puts_a_good_block_to_the_operator_who_must_say_why(room):
+    obey(room.desk, "p")
+    room.play_block(USABLE)
+    with pytest.raises(UserError, match="reason"):
+        obey(room.desk, "r")
+    obey(room.desk, "r misread the instructions")
+    assert room.of(Answer) == [Answer("repeat", "misread the instructions")]
+    assert [command.action for command in room.of(Command)] == ["pause", "continue"]
+
+
+def test_no_block_starts_under_an_alarm_or_while_the_operator_is_at_the_electrodes(room):
+    room.desk.alarm("ECG", "a lead is off")
+    room.desk.hear(Question("before", **RUN))
+    assert "a lead is off" in room.desk.status.prompt.text
+    room.desk.alarm("ECG", None)
+    assert room.of(Answer) == []
+    assert [alarm.active for alarm in room.of(Alarm)] == [True, False]
+    obey(room.desk, "g")
+    assert room.of(Answer) == [Answer("go")]
+
+
+def test_nobody_holds_their_breath_without_the_checklist(room):
+    room.desk.hear(Question("before", "breath_hold", 1))
+    assert room.desk.status.prompt.checklist
+    room.desk.leave()
+    assert room.of(Answer) == []
+    assert room.of(Command)[-1].action == "stop"
+
+
+def test_typing_during_a_block_spoils_it_but_one_command_does_not():
+    for letters, usable in ((1, True), (12, False)):
+        room = Room()
+        room.play_block(USABLE, *[Typed()] * letters)
+        assert room.desk.status.verdicts[0].verdict.usable == usable
+
+
+def test_a_marked_moment_is_worded_later_and_keeps_its_time(room):
+    room.t = 12.5
+    obey(room.desk, "n")
+    assert not room.desk.status.keyboard_is_free
+    room.t = 80
+    obey(room.desk, "p")
+    room.desk.hear(Paused())
+    assert room.desk.status.keyboard_is_free
+    obey(room.desk, "n a door slammed")
+    assert room.of(Note)[-1] == Note(t=12.5, text="a door slammed")
+
+
+def test_taking_their_pulse_excludes_the_latest_run_or_all(room):
+    with pytest.raises(UserError, match="No tapping block"):
+        obey(room.desk, "x")
+    room.play_block(USABLE)
+    obey(room.desk, "x")
+    obey(room.desk, "xx")
+    assert [(e.condition, e.run) for e in room.of(Exclusion)] == [("guessing", 1), (None, None)]
+
+
+def test_sealed_files_take_no_note(room):
+    room.desk.close()
+    with pytest.raises(UserError, match="closed"):
+        obey(room.desk, "n too late")
