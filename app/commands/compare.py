@@ -1,3 +1,46 @@
+"""`pulseprior compare`: group statistics and the study report."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 commands = typer.Typer()
+
+
+@commands.command()
+def compare(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study folder.")],
+    analysis: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="What to test; DIR/code/analysis.toml if that exists."),
+    ] = None,
+    cohort: Annotated[
+        bool,
+        typer.Option(
+            "--cohort", help="Also fit the effects inside the cohort model, and keep them."
+        ),
+    ] = False,
+    minutes: Annotated[
+        float, typer.Option(min=0.01, max=1440, help="The most time for each of those fits.")
+    ] = 15,
+) -> None:
+    """Group statistics and the study report."""
+    from pulseprior.app.compare.report import build_report, output_folder, write_report
+    from pulseprior.app.results import load_results
+    from pulseprior.protocols.analysis import Analysis
+    from pulseprior.protocols.loader import load_toml
+    from pulseprior.study import Study
+
+    study = Study.open(folder)
+    path = analysis or study.root / "code" / "analysis.toml"
+    if analysis or path.exists():
+        settings = load_toml(path, Analysis)
+    else:
+        settings = Analysis()
+        typer.echo(f"There is no analysis file at {path}, so the report is descriptive.")
+    document = build_report(load_results(study), settings, minutes if cohort else None)
+    write_report(study, document)
+    for notice in document.notices:
+        typer.echo(f"Note: {notice}")
+    typer.echo(f"Report: {study.report}\nTables, figures and Methods: {output_folder(study)}")

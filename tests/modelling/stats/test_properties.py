@@ -14,6 +14,7 @@ from pulseprior.modelling.stats.contrasts import f_tests
 from pulseprior.modelling.stats.correlations import correlations
 from pulseprior.modelling.stats.design import NotEstimable
 from pulseprior.modelling.stats.mixed import fit_linear
+from pulseprior.modelling.stats.multiplicity import with_holm
 from pulseprior.modelling.stats.outliers import grubbs_outliers
 from pulseprior.modelling.stats.power import power_table
 
@@ -93,3 +94,13 @@ def test_power_of_unrecoverable_parameters_and_huge_effects():
     assert list(table["n_for_80_percent"].isna()) == [True, True, False]
     with pytest.raises(UserError, match="between -1 and 1"):
         power_table({"omega": 0.7}, 80, r=30)
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.floats(0, 1) | st.just(np.nan)), min_size=1))
+def test_holm_corrects_each_family_and_skips_missing_tests(tests):
+    table = with_holm(pd.DataFrame(tests, columns=["term", "p"]), ["term"])
+    assert table["p_holm"].isna().equals(table["p"].isna())
+    for _, family in table.dropna().groupby("term"):
+        p = family["p"].to_numpy()
+        by_definition = [max(min(1, q * sum(p >= q)) for q in p if q <= own) for own in p]
+        assert_allclose(family["p_holm"], by_definition)

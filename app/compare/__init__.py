@@ -1,0 +1,1 @@
+"""`pulseprior compare`: from the estimates of a study to its statistics and report."""

@@ -1,0 +1,74 @@
+"""The analysis file: what `pulseprior compare` should test."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from pulseprior.records import Record
+
+MAX_COVARIATES = 20
+MAX_SYMPTOMS = 20
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+# Groups and visits are often numbered, and people do not put numbers in quotes.
+Label = Annotated[Name, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+TappingCovariate = Literal["pulse_transit_s", "n_beats", "tone_precision"]
+Flag = Literal["never_moved", "copied_outcome", "unstable", "random"]
+
+
+class Groups(Record):
+    column: Name = "group"
+    control: Label | None = None
+    """The comparison group. Everyone else is then also tested as one group of patients."""
+    by_diagnosis: bool = True
+
+
+class TappingAnalysis(Record):
+    covariates: tuple[TappingCovariate, ...] = ("pulse_transit_s", "n_beats", "tone_precision")
+    tone_outlier_p: float = Field(0.01, ge=0, le=0.1)
+    keep_no_taps: bool = True
+
+
+class PredictionAnalysis(Record):
+    keep_flagged: tuple[Flag, ...] = ()
+    """Statuses of fits to analyse besides `ok`."""
+    cca_penalty: float = Field(0.7, gt=0, le=1)
+    cohort_structure: Literal["exchangeable", "published"] = "exchangeable"
+
+
+class Analysis(Record):
+    groups: Groups | None = None
+    covariates: tuple[Name, ...] = Field((), max_length=MAX_COVARIATES)
+    symptoms: tuple[Name, ...] = Field((), max_length=MAX_SYMPTOMS)
+    symptoms_in: Literal["patients", "everyone"] = "patients"
+    """Who enters the analyses of symptoms, where there is a control group."""
+    allow_missing: tuple[Name, ...] = ()
+    """Whoever lacks one of these is named and left out of the analyses that need it."""
+    visits: tuple[Label, ...] = ()
+    exclude: dict[Name, Name] = {}
+    """Participant IDs, each with its reason."""
+    tapping: TappingAnalysis = TappingAnalysis()
+    prediction: PredictionAnalysis = PredictionAnalysis()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Everything that must be known about a participant."""
+        return (*([self.groups.column] if self.groups else []), *self.covariates, *self.symptoms)
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        folded = [name.casefold() for name in self.columns]
+        for name in self.columns:
+            if folded.count(name.casefold()) > 1:
+                raise ValueError(
+                    f"{name} is named twice among groups, covariates and symptoms. Keep one."
+                )
+        known = (*self.covariates, *self.symptoms, "tone_precision")
+        for name in self.allow_missing:
+            if name not in known:
+                raise ValueError(f"allow_missing names {name}. Use any of: {', '.join(known)}.")
+        if self.groups and not self.groups.by_diagnosis and self.groups.control is None:
+            raise ValueError("by_diagnosis = false pools the patients. Name the control group too.")
+        return self

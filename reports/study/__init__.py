@@ -1,0 +1,1 @@
+"""The study report: its tables, figures and page."""

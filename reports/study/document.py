@@ -1,0 +1,91 @@
+"""What a study report is made of, and its page."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pulseprior.reports.page import render
+
+# Longer tables open on a click, so that the page can be read from top to bottom.
+MAX_OPEN_ROWS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    caption: str
+    data: pd.DataFrame
+    """Tidy and unrounded, for the TSV file."""
+    shown: pd.DataFrame
+    """Text for the page. The index holds the row labels."""
+    folded: bool = False
+
+    @property
+    def starts_open(self) -> bool:
+        return not self.folded and len(self.shown) <= MAX_OPEN_ROWS
+
+    def rows(self) -> list[tuple[list[str], list[str]]]:
+        """Each row's labels and cells. A label that repeats the row above is blank."""
+        labels = [list(row) for row in self.shown.index.to_frame().to_numpy()]
+        return [
+            ([text if row[: n + 1] != above[: n + 1] else "" for n, text in enumerate(row)], cells)
+            for row, above, cells in zip(
+                labels, [[], *labels], self.shown.to_numpy().tolist(), strict=False
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the reader must know: it heads the report and is printed by the command."""
+
+    text: str
+
+
+Part = Table | Picture | Notice | str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    sections: Sequence[Section]
+    simulated: bool
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for section in self.sections for part in section.parts]
+
+    @property
+    def notices(self) -> list[str]:
+        return [*dict.fromkeys(part.text for part in self.parts if isinstance(part, Notice))]
+
+    def html(self) -> str:
+        numbers = {
+            part: number
+            for kind in (Table, Picture)
+            for number, part in enumerate((p for p in self.parts if isinstance(p, kind)), 1)
+        }
+        return render(
+            "study.html",
+            title=self.title,
+            simulated=self.simulated,
+            notices=self.notices,
+            sections=[section for section in self.sections if section.parts],
+            numbers=numbers,
+        )
