@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import datetime
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from pulseprior.records import Delay, Delays, Record, Role
 
 Seconds = Annotated[float, Field(ge=0, le=1)]
-# Anything else could spoil liblsl's settings, which then fall back to searching the whole site.
-Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=253)]
+
+
+def _host(text: str) -> str:
+    # Anything else could spoil liblsl's settings, which then fall back to searching the whole site.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}", text):
+        raise ValueError(f"{text!r} is not a computer's name or address. Write it like 10.0.0.7")
+    return text
+
+
+def _label_or_number(channel: object) -> object:
+    if not (isinstance(channel, str) or (type(channel) is int and channel > 0)):
+        raise ValueError("give the channel's label in quotes, or its number counted from 1")
+    return channel
 
 
 def _from_the_rig_file(path: str, info: ValidationInfo) -> str:
@@ -23,6 +35,7 @@ def _from_the_rig_file(path: str, info: ValidationInfo) -> str:
     return str((folder / Path(path).expanduser()).absolute()) if folder else path
 
 
+Host = Annotated[str, AfterValidator(_host)]
 Location = Annotated[str, AfterValidator(_from_the_rig_file)]
 
 
@@ -33,8 +46,7 @@ class Source(Record):
     type: str | None = None
     source_id: str | None = None
     host: str | None = None
-    channel: str | int
-    """Its label, or its number counted from 1."""
+    channel: Annotated[str | int, BeforeValidator(_label_or_number)]
     filter_delay_s: Seconds | None = None
 
 
@@ -136,6 +148,10 @@ class Rig(Record):
     triggers: Triggers | None = None
     calibration: Calibration = Calibration()
     backup: Location | None = None
+
+    @property
+    def simulated(self) -> bool:
+        return self.bridge is not None and self.bridge.source == "synthetic"
 
     def delays(self) -> Delays:
         """Each delay with where it comes from."""

@@ -40,16 +40,22 @@ class Stamper:
         self._zero_s += _SLOWEST_CLOCK * len(values) * self._period_s
         self._held.append((arrived_s, zero_s, values))
         if zero_s < self._zero_s + _ON_TIME_S:
-            self._send(min(self._zero_s, zero_s))
+            self._send(len(self._held), min(self._zero_s, zero_s))
 
     def flush(self) -> None:
+        """Stop waiting. The first late read may span the hole, so it is stamped midway."""
         if self._held:
-            self._send(min(zero_s for _, zero_s, _ in self._held))
+            zero_s = min(zero_s for _, zero_s, _ in self._held)
+            self._send(1, (self._zero_s + zero_s) / 2)
+            self._send(len(self._held), zero_s)
 
-    def _send(self, zero_s: float) -> None:
-        stamps = zero_s + np.arange(self._sent, self._received) * self._period_s
+    def _send(self, reads: int, zero_s: float) -> None:
+        sending, self._held, self._zero_s = self._held[:reads], self._held[reads:], zero_s
+        if not sending:
+            return
+        values = np.concatenate([values for _, _, values in sending])
+        stamps = zero_s + (self._sent + np.arange(len(values))) * self._period_s
         if stamps[0] <= self._last_stamp_s < stamps[-1]:  # the envelope fell: keep them in order
             stamps = np.linspace(self._last_stamp_s, stamps[-1], len(stamps) + 1)[1:]
-        self._push(stamps, np.concatenate([values for _, _, values in self._held]))
-        self._zero_s, self._last_stamp_s, self._sent = zero_s, stamps[-1], self._received
-        self._held.clear()
+        self._push(stamps, values)
+        self._last_stamp_s, self._sent = stamps[-1], self._sent + len(values)

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pulseprior.acquisition.clocks.envelope import Envelope, Indexes, lower_envelope
+from pulseprior.acquisition.clocks.envelope import (
+    SHORTEST_LOSS_S,
+    Envelope,
+    lower_envelope,
+    lowest_by_group,
+    push_ends,
+)
 from pulseprior.signals import Channel, Floats
 
-SHORTEST_LOSS_S = 0.035
-_LONGEST_KNOT_GAP_S = 30.0
+_KNOT_ERROR_S = 1e-4
+_KNOT_GAPS_S = (2.0, 30.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,39 +48,31 @@ class ClockFit:
 
 def fit_clock(stamps: Floats, nominal_hz: float) -> ClockFit | None:
     """Fit the stamps of one unbroken connection. None if they are too few to give a rate."""
-    enough = len(stamps) > (0 if nominal_hz > 0 else 1)
-    envelope = lower_envelope(stamps, nominal_hz) if enough else None
+    envelope = lower_envelope(stamps, nominal_hz) if len(stamps) else None
     if envelope is None:
         return None
-    threshold_s = max(SHORTEST_LOSS_S, 0.75 * envelope.period_s, 2 * envelope.noise_s)
+    changes = np.flatnonzero(np.diff(envelope.stepped(), prepend=False, append=False))
     edges = [0]
-    for before, after in _steps(envelope, threshold_s):
-        edges += _either_side(envelope, stamps, before, after, nominal_hz)
-    bounds = zip(edges[::2], [*edges[1::2], len(stamps)], strict=True)
+    for before, after in envelope.anchors[changes].reshape(-1, 2).tolist():
+        edges += _either_side(envelope, stamps, before, after)
+    bounds = zip(edges[::2], [*edges[1::2], _sure_end(envelope)], strict=True)
     stretches = [_stretch(envelope, stamps, first, end) for first, end in bounds if end > first]
-    fit = ClockFit(1 / envelope.period_s, tuple(stretches), threshold_s)
     # Knots are the best stamps of all, so far apart they give a better rate than the envelope.
     samples = sum(np.ptp(s.knot_index) for s in stretches)
     seconds = sum(np.ptp(s.knot_time_s) for s in stretches)
-    long_enough = seconds > max(200 * envelope.noise_s, 2.0) * len(stretches)
-    return replace(fit, rate_hz=float(samples / seconds)) if long_enough else fit
+    far_apart = seconds > max(2000 * envelope.noise_s, 2.0) * len(stretches)
+    rate_hz = float(samples / seconds) if far_apart else 1 / envelope.period_s
+    return ClockFit(rate_hz, tuple(stretches), envelope.threshold_s)
 
 
-def _steps(envelope: Envelope, threshold_s: float) -> list[tuple[int, int]]:
-    """The last anchor before, and the first after, each lasting change of level."""
-    level = envelope.lateness_s[envelope.anchors]
-    stepped = np.abs(np.diff(level)) > threshold_s
-    # The window that holds a loss may sit between the two levels and so halve the step.
-    halved = (np.abs(level[2:] - level[:-2]) > threshold_s) & ~stepped[1:] & ~stepped[:-1]
-    stepped[1:] |= halved
-    stepped[:-1] |= halved
-    changes = np.flatnonzero(np.diff(stepped, prepend=False, append=False))
-    return [(int(a), int(b)) for a, b in envelope.anchors[changes].reshape(-1, 2)]
+def _sure_end(envelope: Envelope) -> int:
+    """Stamps that are still late at the very end may follow a loss, so those samples go."""
+    tail = envelope.lateness_s[envelope.anchors[-1] :]
+    on_level = np.flatnonzero(tail <= tail[0] + envelope.threshold_s)
+    return int(envelope.anchors[-1] + on_level[-1] + 1)
 
 
-def _either_side(
-    envelope: Envelope, stamps: Floats, before: int, after: int, nominal_hz: float
-) -> tuple[int, int]:
+def _either_side(envelope: Envelope, stamps: Floats, before: int, after: int) -> tuple[int, int]:
     """The end of the samples surely before a step, and the first that is surely after it."""
     lateness = envelope.lateness_s[before : after + 1]
     old, new = lateness[0], lateness[-1]
@@ -83,30 +81,23 @@ def _either_side(
     below = np.flatnonzero(lateness[end:] < new - margin_s)
     start = end + (int(below[-1]) + 1 if len(below) else 0)
     first = before + start + int(np.argmax(lateness[start:] <= new + margin_s))
-    return before + end, first + _backdated_after(stamps, first, nominal_hz)
-
-
-def _backdated_after(stamps: Floats, first: int, nominal_hz: float) -> int:
-    """How many samples LSL dated back from the last of their chunk, which may hold the loss."""
-    if nominal_hz <= 0:
-        return 0
-    waits = np.diff(stamps[first : first + round(2 * nominal_hz)])
-    own_stamp = np.abs(waits - 1 / nominal_hz) > 1e-8 + 4 * np.spacing(abs(stamps[first]))
-    return int(own_stamp.argmax()) if own_stamp.any() else 0
+    # The loss may lie anywhere in the batch that first shows it, or that batch may only have been
+    # late by the same amount. The last sample of a second batch on the new level settles it.
+    ahead = stamps[first : first + round(8 * envelope.push_s / envelope.period_s) + 1]
+    ends = first + push_ends(ahead, envelope.period_s)
+    on_level = ends[envelope.lateness_s[ends] <= new + margin_s][:2]
+    return before + end, int(on_level.max(initial=first))
 
 
 def _stretch(envelope: Envelope, stamps: Floats, first: int, end: int) -> Stretch:
     anchors = envelope.anchors[slice(*np.searchsorted(envelope.anchors, [first, end]))]
     if not len(anchors):
         anchors = np.array([first + envelope.lateness_s[first:end].argmin()])
-    gap = min(20 * envelope.window_s, _LONGEST_KNOT_GAP_S) / envelope.period_s
-    groups = (anchors - first) * max(int((end - first) / gap), 1) // (end - first)
-    knots = _lowest_by_group(anchors, envelope.lateness_s[anchors], groups)
+    # The least late of n anchors is about n times nearer the truth than one of them.
+    gap_s = np.clip(envelope.window_s * envelope.noise_s / _KNOT_ERROR_S, *_KNOT_GAPS_S)
+    count = max(int(len(anchors) * envelope.window_s / gap_s), 1)
+    groups = np.arange(len(anchors)) * count // len(anchors)
+    knots = anchors[lowest_by_group(envelope.lateness_s[anchors], groups)]
     times = stamps[knots]
     rising = np.diff(np.maximum.accumulate(times), prepend=-np.inf) > 0
     return Stretch(first, end, (knots[rising] - first).astype(np.float64), times[rising])
-
-
-def _lowest_by_group(anchors: Indexes, level: Floats, groups: Indexes) -> Indexes:
-    order = np.lexsort((level, groups))
-    return anchors[order[np.flatnonzero(np.diff(groups, prepend=-1))]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -49,11 +49,13 @@ class Follower(threading.Thread):
     def silent_for_s(self) -> float:
         return now() - (self.heard_at or self._started_at)
 
-    def finish(self) -> None:
-        """Take what has arrived and stop."""
-        self._stopping.set()
-        if self.connected:
-            self.join()
+    @staticmethod
+    def finish(followers: Collection[Follower]) -> None:
+        """Have each take what has arrived, and stop."""
+        for follower in followers:
+            follower._stopping.set()
+        for follower in followers:
+            follower.join()
 
     def run(self) -> None:
         lsl = liblsl()
@@ -88,11 +90,9 @@ class Follower(threading.Thread):
         inlet = liblsl().StreamInlet(info, buffer, recover=False, as_numpy=True)
         inlet.open_stream(ANSWER_S)
         offset_s = inlet.time_correction(ANSWER_S)
-        self.connected = True
-        if self._stopping.is_set():
-            return
         self._sink.connected(stream)
         self._sink.offset(now() - offset_s, offset_s)
+        self.connected = True
         opened_at = measured_at = now()
         while not self._stopping.is_set():
             self._stopping.wait(_PULL_EVERY_S)

@@ -45,8 +45,7 @@ class Monitor:
         self.close()
 
     def close(self) -> None:
-        for follower in self._followers.values():
-            follower.finish()
+        Follower.finish(self._followers.values())
 
     def silent_for_s(self, role: Role) -> float:
         """Since the last sample came, or since the monitor began if none has."""

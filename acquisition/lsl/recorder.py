@@ -63,8 +63,7 @@ def record(
             try:
                 _watch(link, followers, syncer)
             finally:
-                for follower in followers:
-                    follower.finish()
+                Follower.finish(followers)
                 syncer.finish()
     except (BrokenPipeError, ConnectionError):
         return

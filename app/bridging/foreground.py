@@ -91,9 +91,8 @@ def _settings(request: BridgeRequest, rig: Rig) -> Bridge:
         return Bridge.model_validate(stored | {k: v for k, v in typed.items() if v is not None})
     except ValidationError as error:
         first = error.errors()[0]
-        raise UserError(
-            f"--{first['loc'][0]} cannot be {first['input']!r}. {first['msg']}."
-        ) from None
+        problem = first.get("ctx", {}).get("error", first["msg"])
+        raise UserError(f"--{first['loc'][0]}: {problem}.") from None
 
 
 def _write_beats(path: Path, start_s: float, end_s: float) -> None:
