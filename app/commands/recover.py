@@ -1,3 +1,125 @@
+"""`simulate` and `recover`: trying a protocol on simulated people."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from pulseprior.errors import UserError
+
 commands = typer.Typer()
+
+ProtocolName = Annotated[str, typer.Argument(help="A shipped protocol's name, or a protocol file.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same people.")]
+
+
+@commands.command()
+def simulate(
+    protocol: ProtocolName,
+    study: Annotated[Path, typer.Option(help="A new folder for the study.")],
+    participants: Annotated[int, typer.Option(min=1, max=5000, help="How many people.")],
+    sessions: Annotated[int, typer.Option(min=1, max=20, help="Visits for each person.")] = 1,
+    groups: Annotated[
+        str, typer.Option(help="Such as healthy,patient, or with shares: healthy:1,patient:3.")
+    ] = "",
+    effect: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A shift of a parameter in a group (patient:omega=0.5), or for each SD of age, "
+            "bmi or score (score:eta=0.1). Repeat it for more."
+        ),
+    ] = None,
+    icc: Annotated[
+        float,
+        typer.Option(min=0, max=1, help="How alike a person's true parameters are at visits."),
+    ] = 0.8,
+    seed: Seed = 0,
+) -> None:
+    """Write and fit a synthetic study, with its truth."""
+    from pulseprior.app.derive import update_study
+    from pulseprior.app.progress import progress_bar
+    from pulseprior.app.simulation.people import Design, parse_effects, parse_groups
+    from pulseprior.app.simulation.study import simulate_study
+    from pulseprior.protocols.loader import load_protocol
+    from pulseprior.study import Study
+
+    design = Design(
+        participants, sessions, parse_groups(groups), parse_effects(effect or []), icc, seed
+    )
+    folder = Study(study.absolute())
+    with progress_bar("Simulating") as progress:
+        simulate_study(folder, load_protocol(protocol), design, progress)
+    with progress_bar("Fitting") as progress:
+        update_study(folder, progress)
+    typer.echo(f"Simulated sessions: {participants * sessions}\nEstimates: {folder.derived}")
+    typer.echo(f"Truth: {folder.table('truth')}")
+
+
+@commands.command()
+def recover(
+    protocol: ProtocolName,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the results; recovery-NAME if not given.")
+    ] = None,
+    participants: Annotated[
+        int, typer.Option(min=5, max=2000, help="Simulated people. More give steadier figures.")
+    ] = 100,
+    sample_size: Annotated[
+        int | None, typer.Option(help="For power: the people in the planned study.")
+    ] = None,
+    effect_d: Annotated[
+        float | None, typer.Option(help="For power: a difference of two equal groups, in true SDs.")
+    ] = None,
+    effect_r: Annotated[
+        float | None, typer.Option(help="For power: a score's correlation with a true parameter.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Parameter recovery, reliability and power for a design."""
+    from pulseprior.app.progress import progress_bar
+    from pulseprior.app.simulation.recovery import summary
+    from pulseprior.files import MISSING, write_text, write_tsv
+    from pulseprior.modelling.stats.power import check_design
+    from pulseprior.protocols.loader import load_protocol
+    from pulseprior.reports.recovery import recovery_report
+
+    if (sample_size is None) != (effect_d is None and effect_r is None):
+        raise UserError("Power needs --sample-size together with --effect-d or --effect-r.")
+    if sample_size is not None:
+        check_design(sample_size, d=effect_d, r=effect_r)
+    design = load_protocol(protocol)
+    folder = (out or Path(f"recovery-{Path(protocol).stem}")).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    with progress_bar("Simulating and fitting") as progress:
+        found = summary.recover(design, participants, seed, progress)
+    power = None if sample_size is None else found.power(sample_size, effect_d, effect_r)
+
+    tables = {
+        "recovery": found.measures,
+        "estimates": found.estimates,
+        "confusion": found.confusion,
+    }
+    own = found.confusion[found.confusion["simulated"] == found.confusion["best"]]
+    shown = {
+        "Recovery and test-retest reliability": found.as_designed()[
+            ["condition", "parameter", "r", "bias", "coverage", "icc", "share_ok"]
+        ],
+        "How often the simulated model wins": own.drop(columns="best"),
+    }
+    (folder / "power.tsv").unlink(missing_ok=True)  # it answered an earlier question
+    if power is not None:
+        tables["power"] = power
+        shown["Power"] = power.drop(columns=["recovery", "observed_effect"]).astype(
+            {"n_for_80_percent": "Int64"}
+        )
+    for name, table in tables.items():
+        write_tsv(folder / f"{name}.tsv", table)
+    page = recovery_report(
+        design.name, participants, found.measures, found.estimates, found.confusion, power
+    )
+    write_text(folder / "recovery.html", page)
+    for title, table in shown.items():
+        typer.echo(
+            f"{title}\n{table.to_string(index=False, float_format='%.2f', na_rep=MISSING)}\n"
+        )
+    typer.echo(f"Report, with shorter, longer and noisier versions: {folder / 'recovery.html'}")

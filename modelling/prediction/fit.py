@@ -101,8 +101,9 @@ def _optima(learner: Learner, packed: Packed) -> pd.DataFrame:
     enough = np.flatnonzero(packed.n_scored >= LEAST_SCORED)
     optima = find_optimum(learner, packed, enough)
     fits = describe_optima(log_joint(learner, packed), enough, optima, learner.estimated)
-    fits = fits.reindex(range(len(packed.keys)))
-    return fits.fillna({"at_bound": "", "near_prior": ""})
+    words = ["at_bound", "near_prior"]
+    fits = fits.astype(dict.fromkeys(words, "str")).reindex(range(len(packed.keys)))
+    return fits.fillna(dict.fromkeys(words, ""))
 
 
 def _fit(learner: Learner, packed: Packed) -> pd.DataFrame:

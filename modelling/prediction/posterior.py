@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pulseprior.modelling.integrate import integrated_log_evidence
 from pulseprior.modelling.optimise import Indices, Objective, Quadratic, apart, bounds, expand
 from pulseprior.modelling.parameters import Z_95, Parameter
 from pulseprior.signals import Floats
@@ -38,7 +39,12 @@ def describe_optima(
         columns[f"{parameter.name}_high"] = np.minimum(optima[:, i] + reach[:, i], upper[i])
     columns["log_joint"] = objective(series, optima[:, None])[:, 0]
     with np.errstate(invalid="ignore"):
-        columns["log_evidence"] = np.where(stable & ~held.any(axis=1), top.log_evidence(), np.nan)
+        evidence = np.where(stable, top.log_evidence(), np.nan)
+    for i in np.flatnonzero(stable & held.any(axis=1)):
+        evidence[i] = integrated_log_evidence(
+            objective, series[i], optima[i], reach[i] / Z_95, parameters
+        )
+    columns["log_evidence"] = evidence
     columns["at_bound"] = _names(parameters, held)
     columns["near_prior"] = _names(parameters, near_prior)
     return pd.DataFrame(columns, index=series)

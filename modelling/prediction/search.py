@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pulseprior.modelling.integrate import even_points
 from pulseprior.modelling.optimise import Indices, Objective, bounds, climb
 from pulseprior.modelling.parameters import log_prior
 from pulseprior.modelling.prediction.learner import ETA, Learner
@@ -75,14 +76,10 @@ def find_optimum(learner: Learner, packed: Packed, series: Indices) -> Floats:
 
 
 def _survey(learner: Learner, count: int) -> Floats:
-    """Evenly spread points, the first at the centre: multiples of irrational steps, modulo 1."""
-    size = len(learner.free)
-    ratio = np.roots([1, *[0] * (size - 1), -1, -1]).real.max()
-    unit = (0.5 + np.arange(count)[:, None] * ratio ** -np.arange(1.0, size + 1)) % 1
     means = np.array([p.prior_mean for p in learner.free])
     reach = SURVEY_SDS * np.array([p.prior_sd for p in learner.free])
     low, high = np.clip([means - reach, means + reach], *bounds(learner.free))
-    return np.asarray(low + unit * (high - low))
+    return np.asarray(low + even_points(count, len(means)) * (high - low))
 
 
 def _best_apart(points: Floats, values: Floats, count: int, distance: Floats) -> Floats:

@@ -12,13 +12,13 @@ from pulseprior.signals import Floats
 Mask = NDArray[np.bool_]
 SAME_PLACE = 0.5
 NEARLY_ALWAYS = 0.95
-JUMP = 25.0
-LEAST_JUMPS = 12
-FORESEEN_SHARE = 0.9
-FORESEEN_WITHIN = 0.6
+MOST_HONEST_CORRELATION = 0.4
+"""In 279 real sessions it reached 0.34, and random answers give about as much."""
+FORESIGHT_Z = 4.0
+LEAST_PAIRS = 10
 RECENT_TRIALS = 8
 RANDOM_MOVE = 10.0
-LEAST_Z = 3.5
+FOLLOWING_Z = 3.5
 
 
 def never_moves(packed: Packed) -> Mask:
@@ -32,12 +32,23 @@ def copies_outcomes(packed: Packed) -> Mask:
 
 
 def foresees_outcomes(packed: Packed) -> Mask:
-    """Predictions that jump along with the outcomes were logged after them, not before."""
-    jumps = packed.scored[1:] & (_distance(packed, packed.outcome[1:], packed.outcome[:-1]) > JUMP)
-    from_own = _distance(packed, packed.prediction[1:], packed.outcome[1:])
-    from_last = _distance(packed, packed.prediction[1:], packed.outcome[:-1])
-    enough: Mask = jumps.sum(axis=0) >= LEAST_JUMPS
-    return enough & (_share(from_own < FORESEEN_WITHIN * from_last, jumps) >= FORESEEN_SHARE)
+    """Whether updates follow an outcome not yet seen, as they do when logged a row late.
+
+    The measure is their partial correlation with that outcome, given the one before it.
+    """
+    paired = packed.scored[1:] & packed.scored[:-1]
+    update, unseen, seen = (
+        paired * difference(np, place, packed.prediction[:-1], packed.circular)
+        for place in (packed.prediction[1:], packed.outcome[1:], packed.outcome[:-1])
+    )
+    update, unseen = (
+        x - seen * (x * seen).sum(axis=0) / ((seen**2).sum(axis=0) + 1e-9) for x in (update, unseen)
+    )
+    sizes = np.linalg.norm(update, axis=0) * np.linalg.norm(unseen, axis=0)
+    margin = FORESIGHT_Z / np.sqrt(np.maximum(paired.sum(axis=0) - 3, 1))
+    threshold = np.tanh(np.arctanh(MOST_HONEST_CORRELATION) + margin)
+    correlation = (update * unseen).sum(axis=0) / np.maximum(sizes, 1e-3)
+    return np.asarray((correlation > threshold) & (paired.sum(axis=0) >= LEAST_PAIRS))
 
 
 def answers_at_random(packed: Packed) -> Mask:
@@ -53,7 +64,7 @@ def answers_at_random(packed: Packed) -> Mask:
         recent = (np.convolve(outcomes, np.ones(n) / n)[: len(scored)] for n in (1, RECENT_TRIALS))
         strongest = max(_correlation(predictions, np.roll(r, 1)[scored]) for r in recent)
         fisher_z = np.arctanh(min(strongest, 0.999)) * np.sqrt(len(predictions) - 3)
-        random[series] = fisher_z < LEAST_Z and strongest < 0.5
+        random[series] = fisher_z < FOLLOWING_Z and strongest < 0.5
     return random
 
 

@@ -1,0 +1,80 @@
+"""Simulated tappers in one condition, and their fits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pulseprior.app.simulation.participant import felt_block
+from pulseprior.app.simulation.population import as_estimates, draw_heart, draw_truth, tapping_point
+from pulseprior.modelling.tapping.block import TappingBlock
+from pulseprior.modelling.tapping.fit import fit_tapping_blocks
+from pulseprior.modelling.tapping.models import LEARNING
+from pulseprior.modelling.tapping.simulate import simulate_taps
+from pulseprior.protocols.schema import Protocol
+from pulseprior.protocols.steps import TappingStep
+from pulseprior.tasks.sounds import tone_onsets
+
+EVIDENCES = {"perception": "free_energy", "learning": "free_energy_learning"}
+
+
+@dataclass(frozen=True)
+class Tapping:
+    condition: str
+    duration_s: float
+
+    unit = "seconds"
+    noises = (1.0,)
+    """These models have no decision noise apart from their two parameters."""
+    models = tuple(EVIDENCES)
+
+    def amount(self, length: float) -> float:
+        return self.duration_s * length
+
+    def retest(self, n_people: int, length: float, noise: float, seed: int) -> pd.DataFrame:
+        """The perception model's estimates, and b0 from people who follow the learning model."""
+        learners = self._fits("learning", n_people, length, seed, n_visits=2)
+        fits = self._fits("perception", n_people, length, seed, n_visits=2)
+        for end in ("", "_low", "_high"):
+            fits[f"log_b0{end}"] = np.log(learners[f"b0{end}"])
+        return fits
+
+    def evidences(self, model: str, n_people: int, seed: int) -> pd.DataFrame:
+        fits = self._fits(model, n_people, 1, seed, n_visits=1)
+        return fits[list(EVIDENCES.values())].set_axis(list(EVIDENCES), axis=1)
+
+    def _fits(
+        self, model: str, n_people: int, length: float, seed: int, n_visits: int
+    ) -> pd.DataFrame:
+        blocks: list[TappingBlock] = []
+        rows = []
+        for person in range(n_people):
+            rng = np.random.default_rng([seed, person])
+            truth, heart, log_b0 = (
+                draw_truth(rng),
+                draw_heart(rng),
+                rng.normal(0, LEARNING[2].prior_sd),
+            )
+            point = [*tapping_point(truth, self.condition), *[log_b0] * (model == "learning")]
+            true = as_estimates(truth, self.condition) | {"log_b0": log_b0}
+            for visit in range(1, n_visits + 1):
+                end_s = self.amount(length)
+                tones = tone_onsets(end_s)
+                beats = replace(heart, seed=heart.seed + visit).beats
+                block = felt_block(beats, self.condition, 0, end_s, tones)
+                blocks.append(replace(block, taps=simulate_taps(block, point, rng)))
+                ids = {"participant": person, "session": visit}
+                rows.append(ids | {f"true_{name}": value for name, value in true.items()})
+        return fit_tapping_blocks(blocks).join(pd.DataFrame(rows))
+
+
+def tappings_of(protocol: Protocol) -> list[Tapping]:
+    durations_s = {
+        condition: step.duration_s
+        for step in protocol.steps
+        if isinstance(step, TappingStep)
+        for condition in step.conditions
+    }
+    return [Tapping(*block) for block in durations_s.items()]

@@ -1,0 +1,112 @@
+"""Raw sessions of simulated people, played through the real task logic on a virtual clock."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import pandas as pd
+
+from pulseprior.acquisition.synthetic import SyntheticHeart
+from pulseprior.acquisition.xdf import write_xdf
+from pulseprior.app.participants import ID, write_participants
+from pulseprior.app.simulation.participant import ModelMind
+from pulseprior.app.simulation.people import Design, Visit, draw_people
+from pulseprior.app.simulation.population import as_estimates
+from pulseprior.errors import UserError
+from pulseprior.eventlog import append_events
+from pulseprior.events import (
+    TAPPING_CONDITIONS,
+    BlockEnd,
+    Event,
+    PredictionStart,
+    RecordingAdded,
+    TakeEnd,
+    TakeStart,
+)
+from pulseprior.files import ID_COLUMNS, write_tsv
+from pulseprior.interfaces import Progress
+from pulseprior.manifest import Manifest, software_versions
+from pulseprior.protocols.schema import Plan, Protocol
+from pulseprior.protocols.sequences import session_blocks
+from pulseprior.rawsession import creating
+from pulseprior.records import ChannelRef, Delay, Delays, Role
+from pulseprior.signals import Recording
+from pulseprior.study import Session, Study
+from pulseprior.tasks.simulation.virtual import run_virtual_session
+
+RATE_HZ = 250.0
+MARGIN_S = 4.0
+STREAM = "synthetic"
+CHANNELS: dict[Role, str] = {"ecg": "ECG", "ppg": "PPG"}
+_NO_DELAY = Delay(source="declared")
+
+
+def simulate_study(
+    study: Study, protocol: Protocol, design: Design, progress: Progress | None = None
+) -> pd.DataFrame:
+    """Write the raw sessions, participants.tsv and the truth table, which is also returned."""
+    for visit_number in range(1, design.n_sessions + 1):
+        session_blocks(protocol, Plan(visit=visit_number))  # a lab's own file may lack a visit
+    common = Manifest(
+        purpose="simulated", protocol=protocol.model_dump(mode="json"), software=software_versions()
+    )
+    people = list(draw_people(design))
+    rows = []
+    _require_empty(study)
+    with study.lock():
+        _require_empty(study)
+        described = pd.DataFrame([{ID: f"sub-{p.label}", **p.described} for p in people])
+        write_participants(study, described.set_index(ID))
+        for place, person in enumerate(people):
+            for number, visit in enumerate(person.visits, start=1):
+                session = Session(study, person.label, str(number))
+                plan = Plan(visit=number, counterbalance=place, seed=visit.seed)
+                ids = {ID: session.participant_id, "session_id": session.session_id}
+                for condition in _play(session, common, protocol, plan, visit):
+                    rows.append(
+                        {**ids, "condition": condition} | as_estimates(visit.truth, condition)
+                    )
+            if progress:
+                progress(place + 1, len(people))
+        truth = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*ID_COLUMNS, "condition"])
+        write_tsv(study.table("truth"), truth)
+    return truth
+
+
+def _require_empty(study: Study) -> None:
+    if study.participants() or study.participants_table.exists():
+        raise UserError(
+            f"{study.root} already holds a study, and simulated people are never mixed into one. "
+            "Name a new folder as --study."
+        )
+
+
+def _play(
+    session: Session, common: Manifest, protocol: Protocol, plan: Plan, visit: Visit
+) -> list[str]:
+    """Write one raw session, and return the conditions that it can give estimates for."""
+    mind = ModelMind(visit.heart.beats, plan.seed + 2, visit.truth)
+    played = run_virtual_session(protocol, plan, mind)
+    blocks = [event for event in played if isinstance(event, BlockEnd)]
+    own = {"seed": plan.seed, "counterbalance": plan.counterbalance, "truth": visit.truth}
+    with creating(session, common.model_copy(update=own)):
+        delays = Delays(signal=_NO_DELAY, sound=_NO_DELAY, key=_NO_DELAY)
+        opening: list[Event] = [TakeStart(t=0, take=1, delays=delays)]
+        if blocks:
+            opening.append(_record(session, visit.heart, blocks[-1].t))
+        append_events(session.events, [*opening, *played, TakeEnd(t=played[-1].t, finished=True)])
+    tapped = [block.condition for block in blocks if block.condition in TAPPING_CONDITIONS]
+    games = [event.condition for event in played if isinstance(event, PredictionStart)]
+    return [*dict.fromkeys(tapped + games)]
+
+
+def _record(session: Session, heart: SyntheticHeart, until_s: float) -> RecordingAdded:
+    """Only up to the last block: nothing reads the signal during a game, and it fills the disk."""
+    channels = (
+        replace(heart.channel(name, -MARGIN_S, until_s + MARGIN_S, RATE_HZ), stream=STREAM)
+        for name in CHANNELS.values()
+    )
+    path = session.recording(take=1, part=1)
+    write_xdf(path, Recording(tuple(channels)))
+    references = {role: ChannelRef(stream=STREAM, channel=name) for role, name in CHANNELS.items()}
+    return RecordingAdded(t=0, file=path.name, channels=references)

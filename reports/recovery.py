@@ -1,0 +1,93 @@
+"""The page that shows what a protocol can and cannot measure."""
+
+from __future__ import annotations
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pulseprior.reports.page import BLUE, GREEN, GREY, VERMILION, figure_style, render, to_svg
+
+WEAK_R = 0.7
+NOISE_STYLES = {
+    0.5: (GREEN, "half the noise"),
+    1.0: (BLUE, "usual noise"),
+    2.0: (VERMILION, "twice the noise"),
+}
+
+
+def recovery_report(
+    protocol_name: str,
+    n_people: int,
+    measures: pd.DataFrame,
+    estimates: pd.DataFrame,
+    confusion: pd.DataFrame,
+    power: pd.DataFrame | None,
+) -> str:
+    conditions = []
+    for name, rows in measures.groupby("condition", sort=False):
+        designed = rows[(rows["length"] == 1) & (rows["noise"] == 1)]
+        shares = confusion[confusion["condition"] == name]
+        with figure_style():
+            figure = to_svg(_figure(rows, estimates[estimates["condition"] == name]))
+        conditions.append(
+            {
+                "name": name,
+                "rows": designed.to_dict("records"),
+                "weak": designed.loc[~(designed["r"] >= WEAK_R), "parameter"].tolist(),
+                "figure": figure,
+                "confusion": {
+                    model: row["share"].tolist()
+                    for model, row in shares.groupby("simulated", sort=False)
+                },
+            }
+        )
+    return render(
+        "recovery.html",
+        title=f"What the protocol {protocol_name} can measure",
+        simulated=True,
+        n_people=n_people,
+        weak_r=WEAK_R,
+        conditions=conditions,
+        power=[] if power is None else power.to_dict("records"),
+    )
+
+
+def _figure(measures: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
+    """A column for each parameter: estimates against truth, then r and ICC against length."""
+    figure = Figure(figsize=(9.5, 6.6))
+    names = measures["parameter"].unique()
+    layout = {
+        "left": 0.07,
+        "right": 0.99,
+        "top": 0.96,
+        "bottom": 0.12,
+        "hspace": 0.42,
+        "wspace": 0.3,
+    }
+    columns = figure.subplots(3, len(names), squeeze=False, gridspec_kw=layout).T
+    for name, (scatter, *curves) in zip(names, columns, strict=True):
+        pairs = estimates[estimates["parameter"] == name]
+        scatter.plot(pairs["truth"], pairs["estimate"], ".", color=BLUE, alpha=0.5, markersize=4)
+        scatter.axline((pairs["truth"].mean(),) * 2, slope=1, color=GREY, linewidth=0.8)
+        scatter.set(title=name, xlabel="truth")
+        rows = measures[measures["parameter"] == name]
+        for axes, measure in zip(curves, ("r", "icc"), strict=True):
+            for noise, line in rows.groupby("noise"):
+                colour, label = NOISE_STYLES[noise]
+                axes.plot(
+                    line["length"], line[measure], "o-", color=colour, label=label, markersize=3
+                )
+            axes.axvline(1, color=GREY, linewidth=0.8, linestyle=":")
+            axes.set_xscale("log", base=2)
+            axes.set_xticks(line["length"], [f"{amount:g}" for amount in line["amount"]])
+            axes.set(
+                xlabel=rows["unit"].iloc[0],
+                ylim=(min(rows[measure].fillna(0).min(), 0) - 0.05, 1.05),
+            )
+    for axes, label in zip(
+        columns[0], ("estimate", "r with truth", "test-retest ICC"), strict=True
+    ):
+        axes.set_ylabel(label)
+    if measures["noise"].nunique() > 1:
+        figure.legend(handles=columns[0][1].lines[:-1], loc="lower center", ncols=len(NOISE_STYLES))
+    return figure

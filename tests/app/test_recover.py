@@ -1,0 +1,80 @@
+import pytest
+
+from pulseprior.app.simulation.recovery.prediction import games_of
+from pulseprior.app.simulation.recovery.summary import recover
+from pulseprior.errors import UserError
+from pulseprior.files import read_tsv
+from pulseprior.protocols.loader import load_protocol
+
+PROTOCOL = """
+name = "<short>"
+wording = "en"
+
+[[steps]]
+task = "tapping"
+conditions = ["guessing"]
+
+[[steps]]
+task = "alien"
+trials = 80
+"""
+
+
+def protocol_file(folder, text):
+    path = folder / "own.toml"
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="module")
+def results(pulseprior, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recover")
+    options = ["--participants", 20, "--sample-size", 100, "--effect-d", 0.5]
+    done = pulseprior("recover", protocol_file(folder, PROTOCOL), "--out", folder, *options)
+    assert str(folder / "recovery.html") in done.stdout
+    return folder
+
+
+def test_more_trials_and_less_noise_recover_more(results):
+    table = read_tsv(results / "recovery.tsv").set_index(["parameter", "amount", "noise"])
+    assert table["r"]["omega", 160, 0.5] > max(table["r"]["omega", 20, 2], 0.8)
+    assert table["icc"]["omega", 160, 0.5] > table["icc"]["omega", 20, 2]
+    assert table["rmse"]["ip_raw", 120, 1] < table["rmse"]["ip_raw", 15, 1]
+    assert table["r"]["eta", 80, 1] > 0.9 and table["r"]["phb", 60, 1] > 0.85
+
+
+def test_confusion_rows_are_shares(results):
+    shares = read_tsv(results / "confusion.tsv").set_index(["simulated", "best"])["share"]
+    assert shares.groupby("simulated").sum().tolist() == pytest.approx([1] * 7)
+    assert shares["constant_rate", "constant_rate"] > 0.6
+
+
+def test_power_is_lowered_by_imperfect_recovery(results):
+    power = read_tsv(results / "power.tsv").set_index("parameter")
+    assert power["power_if_exact"].tolist() == pytest.approx([0.697] * 8, abs=1e-3)
+    assert power["power"]["log_b0"] < power["power"]["eta"] < 0.697
+
+
+def test_the_report_names_weak_parameters_and_keeps_text_as_text(results):
+    page = (results / "recovery.html").read_text(encoding="utf-8")
+    assert "&lt;short&gt;" in page and "<short>" not in page
+    assert "Weakly recovered" in page and "Power with 100 participants" in page
+
+
+@pytest.mark.parametrize(("name", "trials"), [("circle", [300]), ("helicopter", [100, 100])])
+def test_other_scales_recover(name, trials):
+    games = games_of(load_protocol(name))
+    assert [game.amount(1) for game in games] == trials
+    fits = games[0].retest(10, 1, 1, seed=0)
+    assert (fits["eta"] - fits["true_eta"]).abs().median() < 0.08
+    assert fits["omega"].corr(fits["true_omega"]) > 0.6
+
+
+def test_a_protocol_with_nothing_to_fit_is_refused(tmp_path):
+    only_rest = protocol_file(tmp_path, 'wording = "en"\n[[steps]]\ntask = "rest"\n')
+    with pytest.raises(UserError, match="no tapping and no game"):
+        recover(load_protocol(str(only_rest)), 10, 0)
+
+
+def test_half_a_power_question_is_refused(pulseprior):
+    assert "--sample-size" in pulseprior("recover", "alien", "--effect-d", 1, fails=True).stderr
