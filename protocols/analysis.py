@@ -27,21 +27,21 @@ class Groups(Record):
 
 class TappingAnalysis(Record):
     covariates: tuple[TappingCovariate, ...] = ("pulse_transit_s", "n_beats", "tone_precision")
-    tone_outlier_p: float = Field(0.01, ge=0, le=0.1)
+    tone_outlier_p: float = Field(default=0.01, ge=0, le=0.1)
     keep_no_taps: bool = True
 
 
 class PredictionAnalysis(Record):
     keep_flagged: tuple[Flag, ...] = ()
     """Statuses of fits to analyse besides `ok`."""
-    cca_penalty: float = Field(0.7, gt=0, le=1)
+    cca_penalty: float = Field(default=0.7, gt=0, le=1)
     cohort_structure: Literal["exchangeable", "published"] = "exchangeable"
 
 
 class Analysis(Record):
     groups: Groups | None = None
-    covariates: tuple[Name, ...] = Field((), max_length=MAX_COVARIATES)
-    symptoms: tuple[Name, ...] = Field((), max_length=MAX_SYMPTOMS)
+    covariates: tuple[Name, ...] = Field(default=(), max_length=MAX_COVARIATES)
+    symptoms: tuple[Name, ...] = Field(default=(), max_length=MAX_SYMPTOMS)
     symptoms_in: Literal["patients", "everyone"] = "patients"
     """Who enters the analyses of symptoms, where there is a control group."""
     allow_missing: tuple[Name, ...] = ()
@@ -56,6 +56,18 @@ class Analysis(Record):
     def columns(self) -> tuple[str, ...]:
         """Everything that must be known about a participant."""
         return (*([self.groups.column] if self.groups else []), *self.covariates, *self.symptoms)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_slipped_into_a_section(cls, content: object) -> object:
+        """In TOML, a line added at the end of the file belongs to the last [section]."""
+        for section, settings in content.items() if isinstance(content, dict) else ():
+            for name in settings if isinstance(settings, dict) else ():
+                if name in cls.model_fields and (section, name) != ("tapping", "covariates"):
+                    raise ValueError(
+                        f"{name} is under [{section}]. Move it above the first [section]."
+                    )
+        return content
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

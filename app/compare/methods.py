@@ -15,7 +15,7 @@ from pulseprior.app.participants import ID
 from pulseprior.app.results import Results
 from pulseprior.files import ID_COLUMNS
 from pulseprior.manifest import read_manifest
-from pulseprior.modelling.prediction.learners import HGF
+from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.modelling.stats.bayes_factors import FIXED_SCALE, PERSON_SCALE
 from pulseprior.modelling.stats.canonical import N_PERMUTATIONS
 from pulseprior.protocols.schema import Protocol

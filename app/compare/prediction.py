@@ -8,7 +8,8 @@ from pulseprior.app.compare.effects import Outcomes, condition_effects, group_ef
 from pulseprior.app.compare.inclusion import CELL
 from pulseprior.app.compare.sample import Sample, held
 from pulseprior.app.compare.summaries import correlation_parts, selection_parts, summary_table
-from pulseprior.modelling.prediction.learners import HGF, LEARNERS
+from pulseprior.modelling.prediction.learners import LEARNERS
+from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.reports.study.document import Part, Picture, Section
 from pulseprior.reports.study.group_figures import RAINCLOUD_KEY, rainclouds
 

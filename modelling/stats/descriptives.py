@@ -23,7 +23,8 @@ def describe(
     is described apart. `p_holm` corrects for all the tests of the table.
     """
     parts = table.groupby(split, observed=True) if split else [(None, table)]
-    summaries, tests = [], []
+    summaries = []
+    tests: list[dict[str, object]] = []
     for part, rows in parts:
         for variable in variables:
             numeric = pd.api.types.is_numeric_dtype(rows[variable])

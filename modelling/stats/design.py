@@ -47,7 +47,8 @@ class Design:
         row[0] = 1
         for term, columns in self.columns.items():
             if all(name in levels for name in term):
-                row[columns] = reduce(np.kron, [self.codes[name][levels[name]] for name in term])
+                codes = [self.codes[name][levels[name]][:, None] for name in term]
+                row[columns] = reduce(khatri_rao, codes)[:, 0]
         return row
 
 

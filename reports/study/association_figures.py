@@ -76,8 +76,9 @@ def scatters(people: pd.DataFrame, symptom: str, parameters: Sequence[str]) -> s
         for axes, parameter in zip(grid, parameters, strict=True):
             both = people.dropna(subset=[parameter, symptom])
             for group, rows in both.groupby("group", observed=True):
-                style = {"color": colours[group], "markersize": 4, "markeredgewidth": 0}
-                axes.plot(rows[parameter], rows[symptom], "o", alpha=0.65, **style)
+                axes.plot(
+                    rows[parameter], rows[symptom], "o", c=colours[group], alpha=0.65, ms=4, mew=0
+                )
             line = np.polynomial.Polynomial.fit(both[parameter], both[symptom], 1)
             axes.plot(*line.linspace(2), color="black", linewidth=1)
             axes.set(xlabel=label(parameter), ylabel=symptom)

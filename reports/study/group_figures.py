@@ -41,8 +41,9 @@ def rainclouds(rows: pd.DataFrame, variables: Sequence[str]) -> str:
     rng = np.random.default_rng(0)
     with figure_style():
         figure = Figure((WIDTH_IN, 0.4 + sum(heights_in)), layout="constrained")
-        layout = {"squeeze": False, "sharex": True, "height_ratios": heights_in}
-        grid = figure.subplots(len(heights_in), len(variables), **layout)
+        grid = figure.subplots(
+            len(heights_in), len(variables), squeeze=False, sharex=True, height_ratios=heights_in
+        )
         for variable, top, bottom in zip(variables, grid[0], grid[-1], strict=True):
             cells = rows.dropna(subset=variable).groupby(["condition", "group"], observed=True)
             for (condition, group), values in cells[variable]:

@@ -1,0 +1,240 @@
+import re
+import shutil
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from pulseprior.app.compare.behaviour import behaviour_section
+from pulseprior.app.compare.effects import Outcomes, group_effects
+from pulseprior.app.compare.inclusion import include
+from pulseprior.app.compare.sample import build_sample
+from pulseprior.app.compare.tapping import heart_model
+from pulseprior.app.results import load_results
+from pulseprior.errors import UserError
+from pulseprior.files import read_tsv, write_tsv
+from pulseprior.protocols.analysis import Analysis
+from pulseprior.protocols.loader import load_toml
+from pulseprior.reports.study.document import Notice, Table
+from pulseprior.study import Study
+
+PROTOCOL = """
+wording = "en"
+steps = [
+  { task = "rest", duration_s = 30 },
+  { task = "tapping", duration_s = 40, practice = false },
+  { task = "helicopter", trials = 50, noise_sds = [10, 25], confidence = "scale" },
+  { task = "questionnaire", name = "mood", items = "items.csv", options = ["no", "some", "much"] },
+]
+"""
+ANALYSIS = """
+covariates = ["age"]
+symptoms = ["score", "mood_total"]
+[groups]
+control = "healthy"
+"""
+HOSTILE = "=<b>$x_$</b>"
+GROUPS = {"groups": {"control": "healthy"}}
+
+
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory, pulseprior):
+    folder = tmp_path_factory.mktemp("compare")
+    (folder / "short.toml").write_text(PROTOCOL)
+    (folder / "items.csv").write_text("item,text\na,Sad\nb,Tired\nc,Tense\n")
+    pulseprior(
+        *("simulate", folder / "short.toml", "--study", folder / "study", "--participants", 18),
+        *("--groups", "healthy,anxious,depressed", "--effect", "healthy:logit_ip_breath_hold=2"),
+    )
+    return load_results(Study.open(folder / "study"))
+
+
+@pytest.fixture
+def results(simulated):
+    """The study, whose participants.tsv a test may spoil."""
+    path = simulated.study.participants_table
+    before = path.read_bytes()
+    yield simulated
+    path.write_bytes(before)
+
+
+def edit_sheet(results, edit):
+    path = results.study.participants_table
+    sheet = read_tsv(path).set_index("participant_id")
+    for (person, column), value in edit(sheet).items():
+        sheet.loc[person, column] = value
+    sheet.to_csv(path, sep="\t")
+
+
+def changed(results, table, query, **values):
+    rows = getattr(results, table).astype(dict.fromkeys(values, object))
+    rows.loc[rows.eval(query), list(values)] = list(values.values())
+    return replace(results, **{table: rows.infer_objects()})
+
+
+def person(results, number):
+    return results.sessions["participant_id"].iloc[number]
+
+
+def written(study, name):
+    return read_tsv(study / "derivatives/pulseprior/compare/tables" / f"{name}.tsv")
+
+
+def test_a_simulated_study_becomes_a_whole_report(results, pulseprior):
+    root = results.study.root
+    edit_sheet(results, lambda s: {(p, "group"): HOSTILE for p in s.index[s["group"] == "anxious"]})
+    (root / "code").mkdir()
+    (root / "code/analysis.toml").write_text(ANALYSIS)
+    output = results.study.derived / "compare"
+    write_tsv(output / "tables/stale.tsv", pd.DataFrame({"p": [0.01]}))
+    pulseprior("compare", root)
+    shutil.rmtree(root / "code")
+
+    tests = written(root, "tapping_pooled_f_tests").set_index(["outcome", "term"])
+    assert tests.loc[("ip", "group × condition"), "p_holm"] < 0.01
+    assert set(tests["purpose"]) == {"simulated"}
+    assert set(written(root, "tapping_pooled_covariates")["term"]) == {
+        *("age", "pulse_transit_s", "tone_precision", "n_beats"),
+        *("group × n_beats", "condition × n_beats"),
+    }
+    factors = written(root, "tapping_bayes_factors").query("outcome == 'ip'")
+    assert "×" in factors.loc[factors["log10_bf"].idxmax(), "model"]
+
+    groups = read_tsv(results.study.participants_table).set_index("participant_id")["group"]
+    held = results.tapping.query("condition == 'breath_hold'").join(groups, on="participant_id")
+    row = written(root, "tapping_estimates").set_index(["variable", "condition", "group"])
+    row = row.loc["ip", "breath_hold", "healthy"]
+    assert row["mean"] == pytest.approx(held.query("group == 'healthy'")["ip"].mean())
+    assert row["p"] == pytest.approx(stats.f_oneway(*held.groupby("group")["ip"].agg(list)).pvalue)
+
+    page = results.study.report.read_text(encoding="utf-8")
+    files = {path.name for path in output.glob("*/*")}
+    assert files == set(re.findall(r"<code>(\w+\.\w+)</code>", page))
+    assert {"symptoms_canonical.tsv", "prediction_by_noise.svg", "symptoms_tapping.svg"} <= files
+    assert "Simulated data" in page
+    assert HOSTILE not in page
+    assert not re.search(r">nan|\bnan\b[ <)]|(src|href)=\"http", page)
+    assert (
+        HOSTILE
+        in ElementTree.parse(output / "figures/tapping_ip_by_group.svg").getroot().itertext()
+    )
+    assert f"'{HOSTILE}" in set(written(root, "demographics")["group"])
+    methods = (output / "methods.txt").read_text(encoding="utf-8")
+    for fact in ("for 40 s a condition", "100 trials of the helicopter", "SD 10 or 25", "200 ms"):
+        assert fact in methods
+    assert "hierarchical model of all trials" not in methods
+
+
+def test_each_exclusion_is_applied_and_listed_with_its_reason(results):
+    a, b, c, d, e, f = (person(results, number) for number in range(6))
+    results = changed(results, "sessions", f"participant_id == '{a}'", status="unfinished")
+    results = changed(results, "tapping", "condition == 'tone'", n_taps=52)
+    for who, condition, values in (
+        (b, "tone", {"n_taps": 130}),
+        (f, "tone", {"n_taps": 51}),
+        (c, "guessing", {"status": "bad_signal", "verdict_reason": "lead off"}),
+        (d, "breath_hold", {"status": "excluded", "excluded": "took their pulse"}),
+    ):
+        query = f"participant_id == '{who}' and condition == '{condition}'"
+        results = changed(results, "tapping", query, **values)
+    results = changed(results, "prediction", "status != 'ok'", status="ok")
+    query = f"participant_id == '{f}' and condition == 'gain'"
+    results = changed(results, "prediction", query, status="unstable")
+
+    included = include(results, Analysis(exclude={e.removeprefix("sub-"): "asleep"}))
+    listed = included.exclusions.set_index("participant_id")
+    assert listed["reason"].to_dict() == {
+        a: "Unfinished session",
+        b: "Tone-block outlier",
+        c: "Bad ECG",
+        d: "Excluded by the operator",
+        e: "Excluded in the analysis file",
+        f: "Unstable fit, behaviour kept",
+    }
+    assert list(listed.loc[[c, d, e], "detail"]) == ["lead off", "took their pulse", "asleep"]
+    assert len(included.blocks) == 4 * 15 - 2
+    assert (len(included.games), len(included.fits)) == (2 * 16, 2 * 16 - 1)
+
+
+@pytest.mark.parametrize(
+    ("edit", "settings", "message"),
+    [
+        ({}, {"covariates": ["iq"]}, "no column 'iq'.*mood_total"),
+        ({(3, "age"): np.nan}, {"covariates": ["age"]}, r'age is missing for {3}.*\["age"\]'),
+        ({(3, "group"): np.nan}, GROUPS, "No group is given for {3}"),
+        ({(3, "group"): "helthy"}, GROUPS, "helthy has only one participant, {3}"),
+        ({(3, "group"): np.nan, ("sub-O4", "group"): "healthy"}, GROUPS, "for {3}.*lists sub-O4"),
+        ({}, {"groups": {"control": "HC"}}, "'HC'.*anxious, depressed and healthy"),
+        ({}, {"exclude": {"P99": "asleep"}}, "sub-P99"),
+        ({}, {"visits": [2]}, "ses-2.*only ses-1"),
+        ({}, {"symptoms": ["sex"]}, "sex holds words"),
+        ({}, {"covariates": ["omega"]}, "omega.*own columns"),
+    ],
+)
+def test_what_would_shrink_or_bend_the_sample_is_refused_by_name(results, edit, settings, message):
+    people = list(results.sessions["participant_id"])
+    named = {(people[p] if isinstance(p, int) else p, c): value for (p, c), value in edit.items()}
+    edit_sheet(results, lambda _: named)
+    with pytest.raises(UserError, match=message.format(*people)):
+        build_sample(results, Analysis.model_validate(settings))
+
+
+def test_an_accepted_gap_is_named_and_counted(results):
+    edit_sheet(results, lambda s: {(s.index[3], "age"): np.nan})
+    settings = Analysis.model_validate({**GROUPS, "covariates": ["age"], "allow_missing": ["age"]})
+    sample = build_sample(results, settings)
+    assert f"age is missing for {person(results, 3)}." in sample.notices[0].text
+    parts = group_effects(sample, heart_model(sample).rows, Outcomes("tapping", ["ip"], []))
+    assert set(parts[0].data["n_people"]) == {17}
+
+
+def test_a_missing_transit_time_becomes_the_groups_mean(results):
+    who = person(results, 0)
+    results = changed(results, "sessions", f"participant_id == '{who}'", pulse_transit_s=np.nan)
+    model = heart_model(build_sample(results, Analysis.model_validate(GROUPS)))
+    people = model.rows.drop_duplicates("participant_id").set_index("participant_id")
+    others = people[people["group"] == people.loc[who, "group"]].drop(who)
+    assert people.loc[who, "pulse_transit_s"] == pytest.approx(others["pulse_transit_s"].mean())
+    assert who in model.remarks[-1]
+
+
+def test_a_cell_of_one_is_named_instead_of_tested(results):
+    sample = build_sample(results, Analysis.model_validate(GROUPS))
+    rows = heart_model(sample).rows
+    rows = rows.drop(rows.query("group == 'anxious' and condition == 'breath_hold'").index[1:])
+    parts = group_effects(sample, rows, Outcomes("tapping", ["ip"], []))
+    (notice,) = (part.text for part in parts if isinstance(part, Notice))
+    assert "anxious has only one participant with values in breath_hold" in notice
+    names = {part.name for part in parts if isinstance(part, Table)}
+    assert "tapping_pooled_f_tests" in names
+    assert "tapping_diagnosis_f_tests" not in names
+
+
+def test_confidence_is_aligned_on_change_points(results):
+    trials = results.trials()
+    blocks = trials.groupby(["participant_id", "condition", "block"])
+    trials["change_point"] = (blocks.cumcount() % 12 == 5).astype(float)
+    trials["confidence"] = np.where(blocks.cumcount() % 12 == 6, 10.0, 80.0)
+    parts = behaviour_section(build_sample(results, Analysis()), trials).parts
+    table = next(p for p in parts if isinstance(p, Table) and p.name == "prediction_change_points")
+    means = table.data.query("variable == 'confidence'").groupby("offset")["mean"].mean()
+    assert means.to_dict() == {offset: 10 if offset == 1 else 80 for offset in range(-2, 7)}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('covariate = ["age"]', "Did you mean covariates"),
+        ('covariates = ["age"]\nsymptoms = ["Age"]', "named twice"),
+        ('allow_missing = ["bmi"]', "allow_missing names bmi"),
+        ('[groups]\ncontrol = "hc"\ncovariates = ["age"]', "above"),
+        ('[exclude]\nP1 = "asleep"\nsymptoms = ["pdi"]', "above"),
+    ],
+)
+def test_slips_in_the_analysis_file_are_explained(tmp_path, text, message):
+    (tmp_path / "analysis.toml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        load_toml(tmp_path / "analysis.toml", Analysis)
