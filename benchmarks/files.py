@@ -6,6 +6,7 @@ The peer is each format's usual library followed by NeuroKit2's default cleaning
 from __future__ import annotations
 
 import argparse
+import logging
 import sys
 import tempfile
 import time
@@ -101,6 +102,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
     minutes, n_people = (1, 4) if parser.parse_args().quick else (5, 50)
+    logging.getLogger("pyxdf").setLevel(logging.ERROR)
     sittings = [Sitting((60 * minutes * times - 25) / 4, RATE_HZ) for times in (1, 10)]
     print(
         f"{minutes} / {10 * minutes} minutes at {RATE_HZ} Hz; {n_people} / {10 * n_people} ", end=""

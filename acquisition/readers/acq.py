@@ -31,7 +31,7 @@ def read_acq(path: Path) -> Recording:
         if headers.data_start_offset + headers.data_length > path.stat().st_size:
             raise EOFError
         content = Reader.read(path).datafile
-        samples = [np.array(channel.data, dtype=np.float64) for channel in content.channels]
+        samples = [np.asarray(channel.data, dtype=np.float64) for channel in content.channels]
     except UserError:
         raise
     except (*_DAMAGE, struct.error, zlib.error):
@@ -50,6 +50,7 @@ def read_acq(path: Path) -> Recording:
     channels = []
     for number, (channel, values) in enumerate(zip(content.channels, samples, strict=True), 1):
         rate_hz = channel.samples_per_second
+        values = values.copy() if seams_s else values  # a compressed file's are read-only
         for seam_s in seams_s:
             values[int(seam_s * rate_hz) : int((seam_s + SEAM_S) * rate_hz) + 1] = np.nan
         name, unit = channel.name.strip(), channel.units.strip()

@@ -10,6 +10,7 @@ import numpy as np
 
 from pulseprior.acquisition.readers import columns, limits
 from pulseprior.errors import UserError
+from pulseprior.sheets import split_line
 from pulseprior.signals import Channel, Recording
 
 _INTERVAL = re.compile(r"\s*(\d+(?:[.,]\d+)?(?:[eE]-?\d+)?) msec/sample")
@@ -29,8 +30,7 @@ def read_acq_text(path: Path) -> Recording:
         n_channels = int(lines[top + 1].split()[0])
         header_at = top + 2 + 2 * n_channels
         separator = next((mark for mark in "\t;, " if mark in lines[header_at]), "\t")
-        separator = columns.SPACES if separator == " " else separator
-        header = columns.cells_of(lines[header_at], separator)
+        header = split_line(lines[header_at], separator)
         places = [place for place, cell in enumerate(header) if _CHANNEL.fullmatch(cell)]
         counts = [int(count) for count in re.findall(r"\d+", lines[header_at + 1])]
         if not len(places) == len(counts) == n_channels > 0:
@@ -44,9 +44,8 @@ def read_acq_text(path: Path) -> Recording:
         ) from None
     first_line = header_at + 2
     decimal = columns.decimal_mark(lines[first_line:], separator)
-    frame = columns.read_columns(
-        path, columns.Layout(first_line, separator, decimal, places[-1] + 1)
-    )
+    width = max(len(split_line("".join(lines[first_line:][:1]), separator)), places[-1] + 1)
+    frame = columns.read_columns(path, columns.Layout(first_line, separator, decimal, width))
     labels = [line.strip(" \t,;") for line in lines[top + 2 : header_at]]
     channels = [
         Channel.steady(name, frame[place].to_numpy(), rate_hz, unit=unit, number=number)

@@ -1,18 +1,19 @@
-"""Long columns of samples in a text file, read at the speed of pandas' parser."""
+"""Long columns of samples in a text file, read at the speed of Arrow's parser."""
 
 from __future__ import annotations
 
 import gzip
 import itertools
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.csv
 
 from pulseprior.acquisition.readers import limits
 from pulseprior.errors import UserError
@@ -22,8 +23,12 @@ from pulseprior.tables import NO_NUMBER, NUMBER
 
 HEAD_CHARACTERS = 1_000_000
 HEAD_LINES = 1_200
-SPACES = r"\s+"
-_MISSING = [s for word in NO_NUMBER for s in (word, word.upper(), word.title())] + ["NaN"]
+_MISSING = [
+    space + spelling
+    for word in (*NO_NUMBER, "NaN")
+    for spelling in (word, word.upper(), word.title())
+    for space in ("", " ")
+]
 
 
 @dataclass(frozen=True)
@@ -45,58 +50,99 @@ def head_lines(path: Path) -> list[str]:
     return lines[:-1] if len(lines) > HEAD_LINES or len(head) == HEAD_CHARACTERS else lines
 
 
-def cells_of(line: str, separator: str) -> list[str]:
-    return line.split() if separator == SPACES else split_line(line, separator)
-
-
 def is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell))
 
 
 def decimal_mark(lines: list[str], separator: str) -> str:
-    cells = (cell for line in lines for cell in cells_of(line, separator))
+    cells = (cell for line in lines for cell in split_line(line, separator))
     return "," if any("," in cell and is_number(cell) for cell in cells) else "."
 
 
 def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
     """Columns numbered from 0, with NaN for a missing sample. Blank lines are not samples."""
     limits.require_size(path, layout.width, 0)
-    # One column more than expected, to see rows that are too long: pandas may cut them silently.
-    spare = layout.width
-    kinds = {i: "str" if i in layout.text_columns else "float64" for i in range(spare + 1)}
     try:
-        with _open(path) as file:
-            for _ in range(layout.first_line):
-                file.readline()
-            frame = pd.read_csv(
-                file,
-                sep=layout.separator,
-                decimal=layout.decimal,
-                header=None,
-                names=list(kinds),
-                dtype=kinds,
-                na_values=_MISSING,
-                keep_default_na=False,
-                skipinitialspace=True,
-                nrows=limits.MAX_SAMPLES // layout.width + 1,
-            )
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise UserError(f"{path} is cut short or damaged. Copy or export it again.") from None
-    except ValueError:
+        frame = pd.DataFrame(_parse(path, layout), copy=False)
+    except pyarrow.ArrowInvalid:
         raise _bad_row(path, layout) from None
-    if frame.pop(spare).notna().any() or not isinstance(frame.index, pd.RangeIndex):
+    except OSError as error:
+        if error.errno:
+            raise
+        raise UserError(f"{path} is cut short or damaged. Copy or export it again.") from None
+    if any(np.isinf(frame[i].to_numpy()).any() for i in frame if i not in layout.text_columns):
         raise _bad_row(path, layout)
-    if any(np.isinf(frame[i]).any() for i in frame if i not in layout.text_columns):
-        raise _bad_row(path, layout)
-    limits.require_size(path, layout.width, frame.size)
-    filled = frame.notna().any(axis=1).to_numpy()
-    if filled.sum() < 2:
+    length = len(frame)
+    if length and frame.iloc[-1].isna().all():  # spreadsheets save rows of bare separators
+        length = int(frame.notna().any(axis=1).cumsum().argmax()) + 1
+    if length < 2:
         raise no_samples(path)
-    return frame.iloc[: len(filled) - int(np.argmax(filled[::-1]))]
+    return frame.iloc[:length]
+
+
+def _parse(path: Path, layout: Layout) -> dict[int, Any]:
+    n_torn = 0
+
+    def on_odd_row(row: Any) -> str:
+        nonlocal n_torn
+        if not row.text.strip(" \t,;|"):
+            return "skip"
+        n_torn += 1
+        return "skip" if n_torn == 1 and _ends_with(path, row.text) else "error"
+
+    names = [str(place) for place in range(layout.width)]
+    kinds = {n: "binary" if int(n) in layout.text_columns else "float64" for n in names}
+    parts: list[list[Any]] = [[] for _ in names]
+    n_rows = 0
+    with pyarrow.input_stream(path, compression="gzip" if _is_packed(path) else None) as stream:
+        for batch in pyarrow.csv.open_csv(
+            stream,
+            pyarrow.csv.ReadOptions(
+                use_threads=False, skip_rows=layout.first_line, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, invalid_row_handler=on_odd_row),
+            pyarrow.csv.ConvertOptions(
+                column_types=kinds,
+                null_values=_MISSING,
+                strings_can_be_null=True,
+                decimal_point=layout.decimal,
+            ),
+        ):
+            n_rows += len(batch)
+            limits.require_size(path, layout.width, n_rows * layout.width)
+            for place, column in enumerate(batch.columns):
+                is_text = place in layout.text_columns
+                parts[place].append(column if is_text else np.array(column, copy=True))
+    if not n_rows:
+        raise no_samples(path)
+    # Popped one by one, so that no more than one column is ever held twice.
+    return {
+        place: (_text if place in layout.text_columns else np.concatenate)(parts.pop(0))
+        for place in range(layout.width)
+    }
+
+
+def _text(parts: list[Any]) -> pd.Series:
+    cells = pyarrow.chunked_array(parts).dictionary_encode().to_pandas()
+    return cells.map(lambda cell: cell.decode(errors="replace").strip(' "'), na_action="ignore")
+
+
+def _ends_with(path: Path, torn_row: str) -> bool:
+    """A program that is stopped leaves a last row that is cut short, with no line end."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(torn_row.encode()), 0))
+        return file.read() == torn_row.encode() and not torn_row[:1].isalpha()
 
 
 def no_samples(path: Path) -> UserError:
     return UserError(f"{path} holds no columns of samples. Export it with numbers like -0.25.")
+
+
+def blank_row(path: Path, row: int) -> UserError:
+    return UserError(
+        f"{path}, row {row}: in a single column, an empty row may be a lost sample or nothing at "
+        "all. Write n/a there, or delete the row."
+    )
 
 
 def numbered_lines(path: Path, layout: Layout) -> Iterator[tuple[int, str]]:
@@ -138,9 +184,13 @@ def at_own_rate(channel: Channel) -> Channel:
     )
 
 
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 def _open(path: Path) -> TextIO:
     # Only a name or a unit can be in another encoding, and a stray character there does no harm.
-    if path.suffix.lower() == ".gz":
+    if _is_packed(path):
         return gzip.open(path, "rt", encoding="utf-8-sig", errors="replace")
     return path.open(encoding="utf-8-sig", errors="replace")
 
@@ -149,11 +199,13 @@ def _bad_row(path: Path, layout: Layout) -> UserError:
     """Go through the file again, slowly, to name what the fast parser stumbled on."""
     other_mark = "," if layout.decimal == "." else "."
     for row, line in numbered_lines(path, layout):
-        cells = cells_of(line.rstrip("\n"), layout.separator)
-        if any(cells[layout.width :]) or len(cells) > layout.width + 1:
+        cells = split_line(line.rstrip("\n"), layout.separator)
+        if line.isspace() and line != "\n" and layout.width == 1:
+            return blank_row(path, row)
+        if any(cells) and len(cells) != layout.width:
             return UserError(
                 f"{path}, row {row}: it has {len(cells)} cells where {layout.width} are expected. "
-                "Look for a stray separator or a decimal comma."
+                "Look for a stray or missing separator, or delete a row that holds no data."
             )
         for place, cell in enumerate(cells):
             if place in layout.text_columns or cell in _MISSING:

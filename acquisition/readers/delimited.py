@@ -12,20 +12,21 @@ import pandas as pd
 
 from pulseprior.acquisition.readers import columns
 from pulseprior.acquisition.readers.channels import role_of
-from pulseprior.acquisition.readers.columns import Layout, cells_of, is_number
+from pulseprior.acquisition.readers.columns import Layout, is_number
 from pulseprior.acquisition.readers.timing import TimeColumn, time_unit_s
 from pulseprior.errors import UserError
-from pulseprior.sheets import SEPARATORS
+from pulseprior.sheets import SEPARATORS, split_line
 from pulseprior.signals import Channel, Marker, Recording
 from pulseprior.tables import NO_NUMBER
 
 _NAME_AND_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 _UNIT = re.compile(r"[(\[]?([mµu]?(v|s|volts?)|sec|a\.?u\.?|%|-)[)\]]?", re.IGNORECASE)
+_LAYOUT_LINES = 240
 _SAMPLE_LINES = 40
 
 
 def read_delimited(path: Path, rate_hz: float | None) -> Recording:
-    layout, header = _find_layout(path, columns.head_lines(path))
+    layout, header = _find_layout(path, columns.head_lines(path)[:_LAYOUT_LINES])
     frame = columns.read_columns(path, layout)
     time_place = next((i for i, name in enumerate(header) if time_unit_s(name) is not None), None)
     places = [i for i in frame if i != time_place and i not in layout.text_columns]
@@ -33,7 +34,8 @@ def read_delimited(path: Path, rate_hz: float | None) -> Recording:
     names = [_name_and_unit(header[i] or f"column {n}") for n, i in enumerate(places, start=1)]
     clock = None
     if time_place is not None:
-        frame = frame[frame.notna().any(axis=1)]
+        if frame[time_place].hasnans:
+            frame = frame.dropna(how="all")
         clock = TimeColumn(path, layout, header[time_place], frame[time_place]).fit(rate_hz)
     elif layout.width == 1:
         _refuse_blank_lines(path, layout, len(frame))
@@ -50,8 +52,10 @@ def read_delimited(path: Path, rate_hz: float | None) -> Recording:
     rows = clock.samples[kept].astype(np.intp)
     channels = []
     for number, (place, (name, unit)) in enumerate(zip(places, names, strict=True), start=1):
-        samples = np.full(len(kept), np.nan)
-        samples[kept] = frame.pop(place).to_numpy()[rows]
+        samples = frame[place].to_numpy()
+        if not len(rows) == len(kept) == len(samples):
+            samples = np.full(len(kept), np.nan)
+            samples[kept] = frame.pop(place).to_numpy()[rows]
         channel = replace(clock, name=name, samples=samples, unit=unit, number=number)
         channels.append(channel if role_of(name) == "trigger" else columns.at_own_rate(channel))
     markers = [
@@ -68,8 +72,7 @@ def _find_layout(path: Path, lines: list[str]) -> tuple[Layout, list[str]]:
     inner = [line for line in lines if re.search(r"\d", line)][-_SAMPLE_LINES:]
     if len(inner) < 2:
         raise columns.no_samples(path)
-    separator = next((mark for mark in SEPARATORS if _splits(inner, mark)), None)
-    separator = separator or (columns.SPACES if _splits(inner, columns.SPACES) else "\t")
+    separator = next((mark for mark in (*SEPARATORS, " ") if _splits(inner, mark)), "\t")
     layout, header = _layout_with(path, lines, inner, separator)
     if separator == "," and layout.width == 2 and not any(header) and "." not in "".join(inner):
         layout, header = _layout_with(path, lines, inner, "\t")
@@ -82,13 +85,13 @@ def _find_layout(path: Path, lines: list[str]) -> tuple[Layout, list[str]]:
 
 
 def _splits(lines: list[str], separator: str) -> bool:
-    return sum(len(cells_of(line, separator)) > 1 for line in lines) > len(lines) / 2
+    return sum(len(split_line(line, separator)) > 1 for line in lines) > len(lines) / 2
 
 
 def _layout_with(
     path: Path, lines: list[str], inner: list[str], separator: str
 ) -> tuple[Layout, list[str]]:
-    examples = [cells_of(line, separator) for line in inner]
+    examples = [split_line(line, separator) for line in inner]
     width = Counter(map(len, examples)).most_common(1)[0][0]
     examples = [cells for cells in examples if len(cells) == width]
     worded = {
@@ -97,7 +100,7 @@ def _layout_with(
         if sum(map(_is_word, cells)) > sum(map(is_number, cells))
     }
     numeric = [i for i in range(width) if i not in worded and any(c[i] for c in examples)]
-    rows = [(cells_of(line, separator) + [""] * width) for line in lines]
+    rows = [(split_line(line, separator) + [""] * width) for line in lines]
 
     def is_samples(row: list[str]) -> bool:
         cells = [row[place] for place in numeric]
@@ -149,14 +152,12 @@ def _refuse_blank_lines(path: Path, layout: Layout, n_samples: int) -> None:
         if line.isspace():
             blank = blank or row
         elif blank:
-            raise UserError(
-                f"{path}, row {blank}: in a single column, an empty row may be a lost sample or "
-                "nothing at all. Write n/a there, or delete the row."
-            )
+            raise columns.blank_row(path, blank)
 
 
 def _markers(labels: pd.Series, positions: np.ndarray, clock: Channel) -> list[Marker]:
     """A label that is repeated down the rows is one marker."""
+    labels = labels.astype(object)
     begins = (labels.notna() & labels.ne(labels.shift())).to_numpy()
     times_s = clock.time_at(positions[begins])
-    return [Marker(float(t), text.strip()) for t, text in zip(times_s, labels[begins], strict=True)]
+    return [Marker(float(t), text) for t, text in zip(times_s, labels[begins], strict=True)]

@@ -78,7 +78,9 @@ class TimeColumn:
     def _values(self) -> Floats | None:
         if self.cells.dtype.kind == "f":
             return np.asarray(self.cells)
-        stamps = pd.to_datetime(self.cells, format="ISO8601", errors="coerce", utc=True)
+        stamps = pd.to_datetime(
+            self.cells.astype(object), format="ISO8601", errors="coerce", utc=True
+        )
         if stamps.isna().all():
             return None
         return np.asarray((stamps - stamps.min()).dt.total_seconds())

@@ -72,7 +72,7 @@ def export(study: Study, destination: Path, keep: Sequence[str] = ()) -> list[st
         with study.lock():
             results = load_results(study)
             ids = results.sessions[ID_COLUMNS].itertuples(index=False)
-            sessions = [study.session(*pair) for pair in ids]
+            sessions = [Session(study, person[4:], visit[4:]) for person, visit in ids]
             if not sessions:
                 raise UserError(f"{study.root} has only pilot sessions, which are never exported.")
             _write_description(study, draft)

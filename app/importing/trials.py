@@ -63,8 +63,10 @@ def import_trials(
             f"{path} has {sessions.ngroups:,} sessions, over the limit of {MAX_SESSIONS:,}. "
             "Check the participant and session columns, or split the file."
         )
+    known = {name.lower(): name for name in study.participants()}
     for name in trials["participant"].unique():
-        study.session(name, 1)  # refuses an ID that differs from an existing one only in case
+        if known.get(name.lower(), name) != name:
+            study.session(name, 1)  # refuses an ID that differs from another only in case
     takes = [
         Incoming(Session(study, *ids), _events(rows, scale, circular)) for ids, rows in sessions
     ]

@@ -102,7 +102,7 @@ def test_a_pause_in_an_acq_recording_is_a_gap(tmp_path):
         "Exported by X\n\ntime_ms;ECG [mV];\r\n0;1,5;\r\n10;2;\r\n\r\n20;n/a;\r\n30;4;\r\n;;\r\n",
         "t\tEKG\ns\tmV\n0\t1.5\n0.01\t2\n0.02\tNaN\n0.03\t4",
         "ecg, time, note\n1.5, 0, start\n2, 0.01, a\nnan, 0.02, b\n4, 0.03, c\n",
-        "time ECG\n0  1.5\n0.01  2\n0.03  4\n0.04 nan\n",
+        "time ECG\n0 1.5\n0.01 2\n0.03 4\n0.04 nan\n0.0",
         "timestamp,ECG\n"
         + "".join(f"2024-01-01T10:00:00.0{i},{v}\n" for i, v in enumerate([1.5, 2, "", 4])),
     ],
