@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from pulseprior.errors import UserError
+
 commands = typer.Typer()
 
 
@@ -26,6 +28,7 @@ def compare(
     ] = 15,
 ) -> None:
     """Group statistics and the study report."""
+    from pulseprior.app.compare.cohort_effects import UNCONVERGED
     from pulseprior.app.compare.report import build_report, output_folder, write_report
     from pulseprior.app.results import load_results
     from pulseprior.protocols.analysis import Analysis
@@ -44,3 +47,5 @@ def compare(
     for notice in document.notices:
         typer.echo(f"Note: {notice}")
     typer.echo(f"Report: {study.report}\nTables, figures and Methods: {output_folder(study)}")
+    if cohort and UNCONVERGED.text in document.notices:
+        raise UserError(UNCONVERGED.text)

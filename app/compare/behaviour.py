@@ -134,7 +134,7 @@ def _lines(
     svg = mean_lines(summary, x, x_label, mark_x)
     return [
         Picture(name, f"{caption}. Means ± {error}.", svg),
-        Table(name, f"The values of {name}.svg.", summary, shown, folded=True),
+        Table(name, "The values that the figure above shows.", summary, shown, folded=True),
     ]
 
 

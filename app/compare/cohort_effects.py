@@ -21,7 +21,10 @@ from pulseprior.reports.study import tables
 from pulseprior.reports.study.document import Notice, Part, Section, Table
 from pulseprior.reports.study.labels import listed
 
-TABLE_NAME = "cohort_effects"
+UNCONVERGED = Notice(
+    "Some effects inside the cohort model have not converged; do not report those. "
+    "Run compare with --cohort again, and more --minutes."
+)
 
 
 def cohort_section(
@@ -49,14 +52,9 @@ def cohort_section(
             f"per SD of a symptom{adjusted if sample.analysis.covariates else ''}. "
             "The tail is the probability of the opposite sign."
         )
-        parts.append(Table(TABLE_NAME, caption, table, tables.posterior_effects(table)))
+        parts.append(Table("cohort_effects", caption, table, tables.posterior_effects(table)))
         if not table["converged"].all():
-            parts.append(
-                Notice(
-                    "Some effects inside the cohort model have not converged; do not report those. "
-                    "Run compare with --cohort again, and more --minutes."
-                )
-            )
+            parts.append(UNCONVERGED)
     if lacking:
         parts.append(
             Notice(

@@ -29,6 +29,8 @@ class Outcomes:
     task: str
     parameters: Sequence[str]
     others: Sequence[str]
+    primary: str | None = None
+    """Its contrasts get a table of their own."""
 
     def held_in(self, rows: pd.DataFrame) -> list[str]:
         return held(rows, [*self.parameters, *self.others])
@@ -131,11 +133,14 @@ def _model_tables(
 
     pairs, family = _corrected(_stacked(fits, lambda fit: _simple_effects(fit, factors)), outcomes)
     caption = f"Post-hoc contrasts, {title}{adjusted}. {family}"
-    lead = pairs[pairs["outcome"] == outcomes.parameters[0]]
-    if len(factors) == 2 and len(lead):
-        about = f"{label(outcomes.parameters[0])}. {caption}"
-        parts.append(Table(f"{name}_lead_contrasts", about, lead, tables.contrasts(lead)))
-    return [*parts, Table(f"{name}_contrasts", caption, pairs, tables.contrasts(pairs))]
+    if outcomes.primary and outcomes.primary in fits:
+        own = pairs[pairs["outcome"] == outcomes.primary]
+        about = f"{label(outcomes.primary)}. {caption}"
+        parts.append(
+            Table(f"{name}_{outcomes.primary}_contrasts", about, own, tables.contrasts(own))
+        )
+    shown = tables.contrasts(pairs)
+    return [*parts, Table(f"{name}_contrasts", caption, pairs, shown, folded=len(factors) == 2)]
 
 
 def _simple_effects(fit: LinearFit, factors: Sequence[str]) -> pd.DataFrame:

@@ -45,7 +45,9 @@ def _participants(results: Results, sample: Sample) -> Iterator[str]:
     if results.simulated:
         yield "All data were simulated."
     sizes = sample.people.groupby("group").size()
-    groups = f" ({listed(f'{name}: {n}' for name, n in sizes.items())})" if len(sizes) > 1 else ""
+    groups = (
+        f" ({'; '.join(f'{name}, n = {n}' for name, n in sizes.items())})" if len(sizes) > 1 else ""
+    )
     yield f"We analysed {counted(len(sample.people), 'participant')}{groups}."
     reasons = sample.included.exclusions.groupby("reason", sort=False)[ID].nunique()
     if len(reasons):

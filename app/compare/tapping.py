@@ -20,7 +20,7 @@ from pulseprior.reports.study.labels import counted, label, listed
 PARAMETERS = ["ip", "phb", "ip_raw"]
 _RATINGS = ["rating_difficulty", "rating_accuracy", "rating_intensity"]
 OUTCOMES = Outcomes(
-    "tapping", PARAMETERS, ["counting_accuracy", "phase_consistency", *_RATINGS, "n_beats"]
+    "tapping", PARAMETERS, ["counting_accuracy", "phase_consistency", *_RATINGS, "n_beats"], "ip"
 )
 _BEHAVIOUR = [
     "n_taps",

@@ -82,7 +82,9 @@ def mean_lines(summary: pd.DataFrame, x: str, x_label: str, mark_x: float | None
                 axes.axvline(mark_x, color=GREY, linewidth=0.8, linestyle=":")
             for group, line in panel.groupby("group", observed=True):
                 style = {"color": colours[group], "markersize": 4, "capsize": 2, "linewidth": 1.2}
-                axes.errorbar(line[x], line["mean"], line["se"], fmt="o-", **style)
+                place = (list(colours).index(group) + 0.5) / len(colours) - 0.5
+                dodged = line[x] + 0.04 * np.ptp(ticks) * place
+                axes.errorbar(dodged, line["mean"], line["se"], fmt="o-", **style)
             axes.set(xlabel=x_label, ylabel=label(variable))
             axes.set_xticks(ticks, [f"{tick:.3g}".replace("-", "−") for tick in ticks])
             axes.margins(x=0.25 if len(ticks) < 4 else 0.05)

@@ -48,7 +48,7 @@ VARIABLES = {
     "mu_alpha": ("Noise belief (μα)", "μα"),
     "update": ("Update", "Update"),
     "error": ("Prediction error", "Error"),
-    "error_size": ("Size of error", "Size of error"),
+    "error_size": ("Size of error", "|Error|"),
     "noise_sd": ("Noise SD", "Noise SD"),
     "confidence": ("Confidence", "Confidence"),
     "next_confidence": ("Next confidence", "Next confidence"),

@@ -83,7 +83,8 @@ def contrasts(rows: pd.DataFrame) -> pd.DataFrame:
 
 def coefficients(rows: pd.DataFrame) -> pd.DataFrame:
     cells = {"N": rows["n_people"].astype(str), **_t_tests(rows, "b")}
-    return laid_out(rows, ["condition", "outcome", "term", "level"], cells)
+    terms = [label(term, short=True) for term in rows["term"]]
+    return laid_out(rows.assign(term=terms), ["condition", "outcome", "term", "level"], cells)
 
 
 def bayes_factors(rows: pd.DataFrame) -> pd.DataFrame:
