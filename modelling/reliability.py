@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import fdtri
+
+from pulseprior.files import ID_COLUMNS
 
 MIN_PEOPLE = 3
 
@@ -49,3 +53,34 @@ def intraclass_correlations(scores: ArrayLike) -> Reliability:
     single = (between - errors) / (between + (n_visits - 1) * errors)
     average = Icc(*(1 - errors / between).tolist()) if between > 0 else Icc()
     return Reliability(n_people, n_visits, Icc(*single.tolist()), average)
+
+
+def in_visit_order(visits: pd.Series) -> list[object]:
+    """The distinct labels: 2 before 10, and pre before post, as the study folder sorts them."""
+    return sorted(visits.unique(), key=lambda visit: (len(str(visit)), str(visit)))
+
+
+def visit_scores(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """People × visits, from one condition's rows.
+
+    Last visits that few came to are left out where they would cost more people than they add.
+    """
+    person, visit = ID_COLUMNS
+    scores = rows.pivot(index=person, columns=visit, values=measure).astype(float)
+    scores = scores[in_visit_order(rows[visit])].dropna(axis=1, how="all")
+    complete = scores.notna().cummin(axis=1).sum().to_numpy()
+    freedom = (complete - 1) * np.arange(len(complete)) * (complete >= MIN_PEOPLE)
+    return scores.iloc[:, : freedom.argmax() + 1] if freedom.any() else scores
+
+
+def reliability_table(rows: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
+    """A row for each condition and measure that has an ICC, from a row a session and condition."""
+    found = []
+    for condition, own in rows.groupby("condition", sort=False, observed=True):
+        for measure in (name for name in measures if name in own):
+            icc = intraclass_correlations(visit_scores(own, measure))
+            if not math.isnan(icc.single.value):
+                values = (*astuple(icc.single), *astuple(icc.average))
+                found.append((condition, measure, icc.n_people, icc.n_visits, *values))
+    limits = [f"icc_3_{kind}{part}" for kind in "1k" for part in ("", "_low", "_high")]
+    return pd.DataFrame(found, columns=["condition", "measure", "n_people", "n_visits", *limits])

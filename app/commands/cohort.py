@@ -1,3 +1,54 @@
+"""`pulseprior cohort`: the hierarchical fit and test-retest reliability."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
+NOT_CONVERGED_STATUS = 3
+
 commands = typer.Typer()
+
+
+@commands.command()
+def cohort(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study folder.")],
+    structure: Annotated[
+        Literal["exchangeable", "published"],
+        typer.Option(help="Whether the first visit is noisy like the others, or is the trait."),
+    ] = "exchangeable",
+    predictor: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column of participants.tsv. May be repeated."),
+    ] = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(
+            min=0.01, max=1440, help="The most time for sampling; by default 3 for 200 sessions."
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Of the random numbers.")] = 0,
+) -> None:
+    """Hierarchical fit and test-retest reliability. Exits with 3 if it has not converged."""
+    from pulseprior.app.cohort import fit_study, write_cohort
+    from pulseprior.app.results import load_results
+    from pulseprior.modelling.cohort import Settings
+    from pulseprior.study import Study
+
+    study = Study.open(folder)
+    settings = Settings(structure, minutes and 60 * minutes, seed)
+    results = load_results(study)
+    fit, document = fit_study(results, predictor or [], settings)
+    write_cohort(results, fit, document, settings)
+    for notice in document.notices:
+        typer.echo(f"Note: {notice}")
+    typer.echo(f"Report: {study.cohort / 'report.html'}")
+    if not fit.converged:
+        typer.echo(
+            "Error: The sampler did not converge in the time allowed. What has not converged is "
+            "marked in every file. Run again with more --minutes.",
+            err=True,
+        )
+        raise typer.Exit(NOT_CONVERGED_STATUS)
+    worst = fit.group["r_hat"].max(), fit.group["ess_bulk"].min()
+    typer.echo("Converged: R-hat is at most {:.3f}, and bulk ESS at least {:.0f}.".format(*worst))

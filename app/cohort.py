@@ -1,0 +1,107 @@
+"""A study's cohort model: which sessions enter it, and the files that it leaves."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+import pandas as pd
+
+from pulseprior import __version__
+from pulseprior.app.participants import ID, read_participants
+from pulseprior.app.progress import progress_bar
+from pulseprior.app.results import Results
+from pulseprior.app.stored_cohort import inputs_digest
+from pulseprior.errors import UserError
+from pulseprior.files import ID_COLUMNS, replacing, write_json, write_text, write_tsv
+from pulseprior.modelling.cohort import CohortFit, Settings, pool_sessions
+from pulseprior.modelling.cohort.fit import TOO_FEW_PEOPLE
+from pulseprior.modelling.prediction.fit import PROBLEMS
+from pulseprior.reports.cohort import cohort_sections
+from pulseprior.reports.study.document import Document, Notice, Picture, Section, Table
+
+_KEYS = dict(zip(ID_COLUMNS, ("participant", "session"), strict=True))
+_REASONS = {
+    **PROBLEMS,
+    "excluded": "excluded by the operator",
+    TOO_FEW_PEOPLE: "nobody else has this condition",
+}
+
+
+def pool_study(
+    trials: pd.DataFrame, fits: pd.DataFrame, predictors: pd.DataFrame | None, settings: Settings
+) -> CohortFit:
+    """Pool the `ok` rows of prediction.tsv in `fits`. `predictors` is indexed by `sub-ID`."""
+    with progress_bar("Sampling the cohort model") as progress:
+        fit = pool_sessions(
+            trials.rename(columns=_KEYS), fits.rename(columns=_KEYS), predictors, settings, progress
+        )
+    ids = {ours: theirs for theirs, ours in _KEYS.items()}
+    return replace(
+        fit,
+        sessions=fit.sessions.rename(columns=ids),
+        trajectories=fit.trajectories.rename(columns=ids),
+    )
+
+
+def fit_study(
+    results: Results, predictor_names: Sequence[str], settings: Settings
+) -> tuple[CohortFit, Document]:
+    if results.prediction.empty:
+        raise UserError(
+            "The study has no prediction trials that count (pilot sessions do not). "
+            "Run a protocol with a prediction game, or use `pulseprior import trials`."
+        )
+    study, names = results.study, list(dict.fromkeys(predictor_names))
+    if ID in map(str.lower, names):
+        raise UserError(f"{ID} cannot be a predictor. Name a column such as group or age.")
+    people = read_participants(study, names).set_index(ID)
+    visits = results.prediction[ID_COLUMNS].merge(results.sessions, "left", ID_COLUMNS)
+    fits = results.prediction.assign(
+        status=results.prediction["status"].mask(visits["excluded"].notna(), "excluded")
+    )
+    fit = pool_study(results.trials(), fits, people[names], settings)
+
+    aside = fit.sessions[fit.sessions["status"] != "ok"]
+    aside = aside[[*ID_COLUMNS, "condition"]].assign(reason=aside["status"].replace(_REASONS))
+    left_out = pd.concat([aside, results.left_out], ignore_index=True)
+    unpooled = fits[(fits["status"] == "ok") & (visits["status"] == "ok")]
+    sections = cohort_sections(fit, unpooled, settings.structure, left_out)
+    if "group" in people and "group" not in map(str.lower, names) and people["group"].nunique() > 1:
+        advice = Notice(
+            "All groups were pooled toward one mean, which shrinks their differences. "
+            "To compare groups, run again with --predictor group."
+        )
+        sections[2] = Section(sections[2].title, [advice, *sections[2].parts])
+    title = f"Cohort: {study.root.resolve().name}"
+    return fit, Document(title, sections, results.simulated)
+
+
+def write_cohort(results: Results, fit: CohortFit, document: Document, settings: Settings) -> None:
+    study = results.study
+    stamp = {"purpose": "simulated" if results.simulated else "study"}
+    tables = {part.name: part.data for part in document.parts if isinstance(part, Table)}
+    tables |= {"sessions": fit.sessions, "trajectories": fit.trajectories}
+    fit.posterior["posterior"].attrs |= {**stamp, "converged": int(fit.converged)}
+    with study.lock():
+        # Sampling does not hold the lock, and a withdrawn participant must not come back.
+        for ids in fit.sessions[ID_COLUMNS].drop_duplicates().itertuples(index=False):
+            if not study.session(*ids).manifest.exists():
+                raise UserError(
+                    f"{' '.join(ids)} was withdrawn or renamed during the fit. Run it again."
+                )
+        # No file of an earlier fit may pass for part of this one.
+        if study.cohort.exists():
+            shutil.rmtree(study.cohort)
+        for name, table in tables.items():
+            flags = dict.fromkeys(table.select_dtypes("bool"), "Int64")
+            write_tsv(study.cohort / f"{name}.tsv", table.astype(flags).assign(**stamp))
+        for part in document.parts:
+            if isinstance(part, Picture):
+                write_text(study.cohort / f"{part.name}.svg", part.svg)
+        with replacing(study.cohort / "posterior.nc") as scratch:
+            fit.posterior.to_netcdf(str(scratch))
+        write_text(study.cohort / "report.html", document.html())
+        facts = {**asdict(settings), "converged": fit.converged, "version": __version__}
+        write_json(study.cohort / "fit.json", {**facts, "inputs": inputs_digest(results)})
