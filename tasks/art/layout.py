@@ -1,0 +1,155 @@
+"""Where everything in a view goes, and so what the mouse points at."""
+
+from __future__ import annotations
+
+from pulseprior.events import REST
+from pulseprior.tasks.art.games import INSET_BANDS, game_shapes, pointed_position
+from pulseprior.tasks.art.shapes import (
+    BLUE,
+    CARD,
+    CENTRE_X,
+    CENTRE_Y,
+    GOLD,
+    LINE,
+    NIGHT,
+    SOFT,
+    WHITE,
+    WIDTH,
+    Inset,
+    Label,
+    Panel,
+    Picture,
+    Shape,
+    backdrop,
+    bar,
+)
+from pulseprior.tasks.blocks import PRACTICE
+from pulseprior.tasks.views import BACK, NEXT, SLIDER_SPAN, Block, Choice, Page, Scene, Slider, View
+
+PLAIN = backdrop("page_backdrop")
+NEXT_BUTTON = Panel(CENTRE_X, 700, 290, 56, BLUE, 28)
+BACK_BUTTON = Panel(190, 700, 200, 56, CARD, 28)
+RATING_LINE = Panel(CENTRE_X, 420, 760, 8, LINE, 4)
+CONFIDENCE_LINE = Panel(CENTRE_X, 388, 320, 8, LINE, 4)
+LINE_REACH = 60
+INSET_HEIGHT = 370
+
+
+def lay_out(view: View) -> list[Shape]:
+    """From back to front."""
+    match view:
+        case Scene():
+            return game_shapes(view)
+        case Page():
+            return _page(view)
+        case Block():
+            return _block(view)
+        case Slider():
+            return _slider(view)
+        case Choice():
+            return _choice(view)
+
+
+def pointed_at(view: View, x: float, y: float) -> float | None:
+    match view:
+        case Scene():
+            return pointed_position(view, x, y)
+        case Page():
+            return NEXT if NEXT_BUTTON.holds(x, y) else BACK if BACK_BUTTON.holds(x, y) else None
+        case Slider():
+            line = CONFIDENCE_LINE if view.scene else RATING_LINE
+            if abs(y - line.y) > LINE_REACH or abs(x - line.x) > line.width / 2 + LINE_REACH:
+                return None
+            return min(max((x - line.x) / line.width + 0.5, 0), 1) * SLIDER_SPAN
+        case Choice():
+            return next((i for i, card in enumerate(_cards(view)) if card.holds(x, y)), None)
+    return None
+
+
+def _page(page: Page) -> list[Shape]:
+    title, _, body = page.text.partition("\n")
+    shapes: list[Shape] = [PLAIN]
+    if isinstance(page.picture, Scene):
+        top, bottom = INSET_BANDS[page.picture.step.task]
+        width = INSET_HEIGHT * WIDTH / (bottom - top)
+        scene = tuple(game_shapes(page.picture))
+        shapes.append(Label(title, CENTRE_X, 66, 900, 70, 38, bold=True))
+        shapes.append(Inset(scene, top, bottom, CENTRE_X, 302, width, INSET_HEIGHT))
+        shapes.append(Label(body, CENTRE_X, 578, 860, 156, 25))
+    else:
+        lift = 0 if len(body) > 180 else 70 if body else 140
+        if page.picture:
+            shapes.append(Picture(f"icon_{page.picture}", CENTRE_X, 140 + lift, 150, 150))
+        shapes.append(Label(title, CENTRE_X, 272 + lift, 900, 84, 40, bold=True))
+        room = 320 - lift
+        shapes.append(Label(body, CENTRE_X, 650 - room / 2, 840, room, 26, from_top=True))
+    for text, button, colour in ((page.button, NEXT_BUTTON, NIGHT), (page.back, BACK_BUTTON, SOFT)):
+        if text:
+            label = Label(text, button.x, button.y, button.width - 40, 52, 23, colour, bold=True)
+            shapes += [button, label]
+    for number in range(1, page.count + 1) if page.count > 1 else ():
+        x = 834 + 24 * (number - (page.count + 1) / 2)
+        shapes.append(Panel(x, 700, 12, 12, GOLD if number == page.number else LINE, 6))
+    return shapes
+
+
+def _block(block: Block) -> list[Shape]:
+    """Nothing moves or counts down: the screen gives no rhythm, and no timer to hold out for."""
+    if block.condition == REST:
+        arms = ((44, 4), (4, 44))
+        return [PLAIN, *(Panel(CENTRE_X, CENTRE_Y, w, h, SOFT, 2) for w, h in arms)]
+    if block.condition == PRACTICE:
+        lamp = Panel(CENTRE_X, 280, 130, 130, GOLD if block.lit else CARD, 65)
+        return [*_page(Page(block.text)), Panel(CENTRE_X, 280, 146, 146, LINE, 73), lamp]
+    return _page(Page(block.text, "eye_closed" if block.duration_s else "breath"))
+
+
+def _slider(slider: Slider) -> list[Shape]:
+    if slider.scene:
+        line, end_x, end_width, size = CONFIDENCE_LINE, 110, 170, 20
+        shapes = [
+            *game_shapes(slider.scene),
+            Panel(CENTRE_X, CENTRE_Y, 404, 176, CARD, 24),
+            Label(slider.question, CENTRE_X, 332, 370, 52, 27, bold=True),
+        ]
+    else:
+        line, end_x, end_width, size = RATING_LINE, 380, 240, 25
+        shapes = [
+            PLAIN,
+            Label(slider.question, CENTRE_X, 260, 880, 170, 38, bold=True),
+            Label(slider.hint, CENTRE_X, 700, 900, 60, 21, SOFT),
+        ]
+    shapes.append(line)
+    for side, text in ((-1, slider.lowest), (1, slider.highest)):
+        shapes.append(Panel(line.x + side * line.width / 2, line.y, 6, 32, SOFT, 3))
+        y = line.y + 2.4 * size
+        shapes.append(Label(text, line.x + side * end_x, y, end_width, 2.4 * size, size, SOFT))
+    if slider.position is not None:
+        x = line.x + (slider.position / SLIDER_SPAN - 0.5) * line.width
+        shapes += [Panel(x, line.y, 40, 40, WHITE, 20), Panel(x, line.y, 32, 32, BLUE, 16)]
+    return shapes
+
+
+def _choice(choice: Choice) -> list[Shape]:
+    shapes = [
+        PLAIN,
+        *bar(CENTRE_X, 56, 300, 8, choice.progress, BLUE),
+        Label(choice.question, CENTRE_X, 230, 880, 250, 34, bold=True),
+        Label(choice.hint, CENTRE_X, 700, 900, 60, 21, SOFT),
+    ]
+    for index, (card, text) in enumerate(zip(_cards(choice), choice.options, strict=True)):
+        colour, size = WHITE, min(25, 8 + card.width / 11)
+        if index == choice.position:
+            shapes.append(Panel(card.x, card.y, card.width + 8, card.height + 8, WHITE, 20))
+            card, colour = Panel(card.x, card.y, card.width, card.height, BLUE, 16), NIGHT
+        shapes += [card, Label(text, card.x, card.y, 0.88 * card.width, 150, size, colour)]
+    return shapes
+
+
+def _cards(choice: Choice) -> list[Panel]:
+    n = len(choice.options)
+    pitch = min(300, 972 / n)
+    return [
+        Panel(CENTRE_X + (i - (n - 1) / 2) * pitch, 480, 0.94 * pitch - 4, 170, CARD, 16)
+        for i in range(n)
+    ]

@@ -1,0 +1,203 @@
+"""The participant's window. PsychoPy opens and flips it; each frame is one painted image."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+from types import TracebackType
+from typing import Any, Literal, Self
+
+from psychopy import logging
+from pydantic import JsonValue
+from PyQt6.QtCore import QRect
+
+from pulseprior.errors import UserError
+from pulseprior.interfaces import Now
+from pulseprior.protocols.rig import Screen
+from pulseprior.tasks.art.canvas import Canvas
+from pulseprior.tasks.art.layout import lay_out, pointed_at
+from pulseprior.tasks.ports import PointerEvent
+from pulseprior.tasks.views import Block, Page, View
+
+USUAL_REFRESH_HZ = 60
+IDLE_S = 0.004
+REDRAW_S = 0.5
+"""A still screen is redrawn this often, in case another window has covered it."""
+DROPPED_AFTER_REFRESHES = 1.5
+POINTER_SHOWN_S = 2.0
+
+
+class PsychopyDisplay:
+    def __init__(self, screen: Screen, now: Now) -> None:
+        self._now = now
+        self._window = _open_window(screen)
+        self._native = self._window.winHandle
+        self._size = tuple(int(pixels) for pixels in self._window.frameBufferSize)
+        self._canvas = Canvas(self._size[0], self._size[1])
+        self._texture = _Texture(self._canvas)
+        self._refresh_s = 1 / (_stated_refresh_hz(self._native) or USUAL_REFRESH_HZ)
+        self._view: View = Page()
+        self._pointed: list[PointerEvent] = []
+        self._pointer_visible = True
+        self._flipped_s = self._pointed_s = -POINTER_SHOWN_S
+        self._shown_s = self._returned_s = self._counted_s = now()
+        self._dropped = 0
+        self._native.push_handlers(
+            on_mouse_motion=partial(self._point, "move"),
+            on_mouse_drag=partial(self._point, "move"),
+            on_mouse_press=partial(self._point, "down"),
+            on_mouse_release=partial(self._point, "up"),
+            on_key_press=lambda *_: True,  # keys come from the keyboard's own queue
+            on_close=lambda: True,  # the way out is Escape, which saves
+        )
+        self.draw(self._view)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def show(self, view: View, until_s: float) -> float:
+        changed, last_flip_s = view != self._view, self._flipped_s
+        if changed or self._now() > last_flip_s + REDRAW_S:
+            self.draw(view)
+            if changed:
+                self._shown_s = self._flipped_s
+            # A driver that does not wait for the refresh must not make us spin.
+            time.sleep(max(0, last_flip_s + 0.95 * self._refresh_s - self._now()))
+        else:
+            time.sleep(min(IDLE_S, max(0, until_s - self._now())))
+            self._native.dispatch_events()
+            self._shown_s = self._now()
+        refreshes = (self._now() - self._returned_s) / self._refresh_s
+        if refreshes > DROPPED_AFTER_REFRESHES:
+            self._dropped += round(refreshes) - 1
+        self._returned_s = self._now()
+        self._show_pointer()
+        return self._shown_s
+
+    def draw(self, view: View) -> None:
+        self._view = view
+        self._texture.present(self._canvas.paint(lay_out(view)))
+        self._window.flip(clearBuffer=False)
+        self._flipped_s = self._now()
+
+    def pointer(self) -> list[PointerEvent]:
+        pointed, self._pointed = self._pointed, []
+        return pointed
+
+    def count_frames(self) -> tuple[int, int]:
+        now_s = self._now()
+        counts = round((now_s - self._counted_s) / self._refresh_s), self._dropped
+        self._counted_s, self._returned_s, self._dropped = now_s, now_s, 0
+        return counts
+
+    def set_visible(self, visible: bool) -> None:
+        """Make way for the operator on a rig with one screen, or come back."""
+        self._native.set_visible(visible)
+        if visible:
+            self._native.activate()
+            self._flipped_s = -REDRAW_S
+
+    def facts(self) -> dict[str, JsonValue]:
+        from pyglet.gl import gl_info
+
+        return {
+            "window_backend": self._window.winType,
+            "renderer": gl_info.get_renderer(),
+            "screen_pixels": "{} x {}".format(*self._size),
+            "refresh_hz": round(1 / self._refresh_s, 1),
+        }
+
+    def close(self) -> None:
+        self._window.close()
+
+    def _point(self, action: Literal["move", "down", "up"], x: int, y: int, *_: int) -> bool:
+        density = self._size[0] / self._native.width  # a Retina screen has more pixels than points
+        on_stage = self._canvas.to_stage(x * density, self._size[1] - y * density)
+        self._pointed_s = self._now()
+        self._pointed.append(
+            PointerEvent(action, pointed_at(self._view, *on_stage), self._pointed_s)
+        )
+        return True
+
+    def _show_pointer(self) -> None:
+        in_use = self._now() < self._pointed_s + POINTER_SHOWN_S
+        visible = in_use and not isinstance(self._view, Block)
+        if visible != self._pointer_visible:
+            self._pointer_visible = visible
+            self._native.set_mouse_visible(visible)
+
+
+class _Texture:
+    """The canvas's copy on the graphics card."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        from pyglet import gl
+
+        self._gl, self._image = gl, canvas.image
+        self._width, self._height = canvas.image.width(), canvas.image.height()
+        self._name, self._framebuffer = gl.GLuint(), gl.GLuint()
+        self._format = gl.GL_BGRA, gl.GL_UNSIGNED_INT_8_8_8_8_REV
+        gl.glGenTextures(1, self._name)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, self._name)
+        gl.glTexImage2D(
+            gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, self._width, self._height, 0, *self._format, None
+        )
+        gl.glGenFramebuffers(1, self._framebuffer)
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._framebuffer)
+        gl.glFramebufferTexture2D(
+            gl.GL_READ_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, self._name, 0
+        )
+
+    def present(self, changed: QRect) -> None:
+        gl, width, height = self._gl, self._width, self._height
+        if not changed.isEmpty():
+            rows = int(self._image.constScanLine(changed.top()))
+            gl.glBindTexture(gl.GL_TEXTURE_2D, self._name)
+            gl.glTexSubImage2D(
+                gl.GL_TEXTURE_2D, 0, 0, changed.top(), width, changed.height(), *self._format, rows
+            )
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._framebuffer)
+        # An image's first row is its top, and OpenGL's is its bottom.
+        gl.glBlitFramebuffer(
+            0, 0, width, height, 0, height, width, 0, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST
+        )
+
+
+def _open_window(screen: Screen) -> Any:
+    logging.console.setLevel(logging.ERROR)
+    try:
+        import pyglet
+        from psychopy import visual
+
+        n_screens = len(pyglet.canvas.get_display().get_screens())
+        if screen.number <= n_screens:
+            return visual.Window(
+                screen.size,
+                screen=screen.number - 1,
+                fullscr=screen.fullscreen,
+                winType="pyglet",
+                title="pulseprior",
+                color="black",
+                waitBlanking=True,
+                checkTiming=False,
+                autoLog=False,
+            )
+    except Exception as error:  # pyglet has one class for each way to fail on each system
+        raise UserError(
+            f"The task window did not open ({error}). Run this on the rig's own desktop, "
+            "with its graphics driver installed."
+        ) from error
+    raise UserError(
+        f"The rig file asks for screen {screen.number}, but this computer has {n_screens}. "
+        "Connect that screen, or change `number` under [screen]."
+    )
+
+
+def _stated_refresh_hz(native: Any) -> float | None:
+    rate_hz = getattr(native.screen.get_mode(), "rate", None)
+    return float(rate_hz) if rate_hz and 24 <= rate_hz <= 500 else None
