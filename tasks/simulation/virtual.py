@@ -71,13 +71,16 @@ class AgreeableOperator:
         pass
 
 
-def virtual_stage(room: VirtualRoom, mind: Mind, seed: int, emit: Callable[[Event], None]) -> Stage:
+def virtual_stage(
+    room: VirtualRoom, key_map: KeyMap, mind: Mind, seed: int, emit: Callable[[Event], None]
+) -> Stage:
     keys = ScheduledKeys(room.now)
-    stage = Stage(room, keys, KeyMap(), room, room.now, emit, AgreeableOperator())
+    stage = Stage(room, keys, key_map, room, room.now, emit, AgreeableOperator())
     return played_by(stage, mind, keys, seed)
 
 
 def run_virtual_session(protocol: Protocol, plan: Plan, mind: Mind) -> list[Event]:
     events: list[Event] = []
-    run_session(protocol, virtual_stage(VirtualRoom(), mind, plan.seed, events.append), plan)
+    stage = virtual_stage(VirtualRoom(), KeyMap(), mind, plan.seed, events.append)
+    run_session(protocol, stage, plan)
     return events
