@@ -9,6 +9,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pulseprior.acquisition.beats import (
     Heartbeats,
@@ -21,6 +22,7 @@ from pulseprior.acquisition.lsl import now
 from pulseprior.acquisition.lsl.monitor import Monitor
 from pulseprior.acquisition.streamheader import StreamHeader
 from pulseprior.interfaces import Finding
+from pulseprior.protocols.rig import Rig
 from pulseprior.records import Delays, Role
 from pulseprior.signals import Channel
 
@@ -28,14 +30,14 @@ LISTEN_S = 12.0
 STALE_S = 2.0
 MOST_RATE_ERROR = 0.02
 MOST_LOST_SHARE = 0.01
-MOST_REPEATED_SHARE = 0.1
+MOST_REPEATED_SHARE = 0.05
 LEAST_PEAK_TO_NOISE = 10.0
 QRS_HALF_WIDTH_S = 0.06
 CLIPPED_S = 0.008
 _ELECTRODES = "Clean the skin, press on or replace the electrodes, and check the leads."
 
 
-def check_signals(monitor: Monitor, delays: Delays) -> list[Finding]:
+def check_signals(monitor: Monitor, rig: Rig) -> list[Finding]:
     """Judge what a monitor holds, at once. It should have been open for LISTEN_S."""
     channels = {role: monitor.recent(role, LISTEN_S) for role in monitor.located}
     roles = {located.stream: role for role, located in reversed(monitor.located.items())}
@@ -43,7 +45,12 @@ def check_signals(monitor: Monitor, delays: Delays) -> list[Finding]:
         check_stream(stream, channels[role], monitor.silent_for_s(role), now())
         for stream, role in reversed(roles.items())
     ]
-    return findings + check_channels(channels, delays)
+    if not rig.simulated and any(stream.simulated for stream in roles):
+        fix = "Stop that bridge, and start the real one."
+        findings.append(Finding("Source", False, "A stream is simulated, not a participant.", fix))
+    if "ecg" not in channels:
+        findings.append(Finding("ECG", False, "The rig file names none.", "Add [channels.ecg]."))
+    return findings + check_channels(channels, rig.delays())
 
 
 def check_stream(stream: StreamHeader, channel: Channel, silent_s: float, now_s: float) -> Finding:
@@ -63,8 +70,7 @@ def check_stream(stream: StreamHeader, channel: Channel, silent_s: float, now_s:
         fix = "Check the cable or the wireless range, and close other programs."
         return unfit(f"lost {lost:.0%} of its samples", fix)
     stated = f"stated: {stream.rate_hz:g} Hz" if stream.rate_hz else "none is stated"
-    simulated = " It is simulated, not a person." if stream.simulated else ""
-    return Finding("Stream", True, f"{stream.name!r} runs at {rate} ({stated}).{simulated}")
+    return Finding("Stream", True, f"{stream.name!r} runs at {rate} ({stated}).")
 
 
 def check_channels(channels: Mapping[Role, Channel], delays: Delays) -> list[Finding]:
@@ -85,7 +91,7 @@ def check_channels(channels: Mapping[Role, Channel], delays: Delays) -> list[Fin
     return findings
 
 
-def repeated_share(samples: np.ndarray) -> float:
+def repeated_share(samples: NDArray[np.floating]) -> float:
     """The share of samples that copy the one before, on slopes too steep for that to be chance."""
     finite = samples[np.isfinite(samples)]
     changes = np.flatnonzero(np.diff(finite))

@@ -27,6 +27,7 @@ SETTLE_S = 0.4
 START_TIMEOUT_S = 10.0
 REPORTS_KEPT = 8
 REALIGN_BEYOND_S = 0.002
+UNFLAGGED_DROPOUT_S = 0.02
 
 
 @dataclass
@@ -43,6 +44,9 @@ class Feeder:
     def __init__(self, rate_hz: int, volume: float, now: Now) -> None:
         self.playing: _Playing | None = None
         self.dropouts = 0
+        """How many buffers broke up."""
+        self.drift_s = 0.0
+        """The furthest that the card's own clock has taken a sample from its logged time."""
         self.settled = threading.Event()
         self._rate_hz, self._volume, self._now = rate_hz, volume, now
         self._fed_s = 0.0
@@ -60,13 +64,15 @@ class Feeder:
             return
         if playing.onset_s is None:
             playing.onset_s = sounds_at_s
-        elif status.output_underflow:
-            self.dropouts += 1
+        behind_s = sounds_at_s - playing.onset_s - playing.position / self._rate_hz
+        if playing.position and (status.output_underflow or abs(behind_s) > UNFLAGGED_DROPOUT_S):
+            self.dropouts += not playing.interrupted
             playing.interrupted = True
-        if playing.interrupted:  # skip what was missed, so that later tones sound when logged
-            due = max(0, round((sounds_at_s - playing.onset_s) * self._rate_hz))
-            if abs(due - playing.position) > REALIGN_BEYOND_S * self._rate_hz:
-                playing.position = due
+        if playing.interrupted and abs(behind_s) > REALIGN_BEYOND_S:
+            # Skip what was missed, so that later tones still sound when they are logged.
+            playing.position = max(0, playing.position + round(behind_s * self._rate_hz))
+        else:
+            self.drift_s = max(self.drift_s, abs(behind_s))
         block = playing.samples[playing.position : playing.position + frames]
         out[: len(block)] = self._volume * block[:, np.newaxis]
         playing.position += frames
@@ -138,6 +144,7 @@ class PsychopySpeaker:
             "speaker": self._device["name"],
             "sound_rate_hz": self.rate_hz,
             "sound_dropouts": self._feeder.dropouts,
+            "sound_drift_s": round(self._feeder.drift_s, 5),
         }
 
     def close(self) -> None:

@@ -62,6 +62,27 @@ def test_after_a_dropout_later_tones_still_sound_when_they_were_logged():
     assert card.feeder.dropouts == 1
 
 
+def test_a_dropout_that_the_driver_does_not_flag_is_found_from_its_times():
+    card = Card()
+    card.feeder.play(RAMP)
+    card.ask(10)
+    card.time_s += 0.05
+    for _ in range(50):
+        card.ask(10)
+    assert np.abs(card.errors_s()[100:]).max() < 1e-5
+    assert card.feeder.dropouts == 1
+
+
+def test_a_slow_cards_drift_is_reported_and_costs_no_sample():
+    card = Card()
+    card.feeder.play(RAMP)
+    for _ in range(50):
+        card.ask(10)
+        card.time_s += 0.0001
+    assert list(card.heard) == list(RAMP)
+    assert card.feeder.drift_s == pytest.approx(card.errors_s().max(), abs=0.001)
+
+
 def windows_devices():
     names = ["Speakers (Realtek)", "Microphone", "HDMI", "Speakers (Realtek)", "Speakers (USB)"]
     devices = [
