@@ -37,6 +37,7 @@ class StreamHeader:
             raise UserError(
                 f"A stream has {count} channels, and the limit is {MAX_CHANNELS}. Leave it out."
             )
+        rate_hz = float(_text(info, "nominal_srate") or 0)
         described = info.findall("desc/channels/channel")[:count]
         described += [ElementTree.Element("channel")] * (count - len(described))
         return cls(
@@ -45,7 +46,7 @@ class StreamHeader:
             source_id=_text(info, "source_id"),
             host=_text(info, "hostname"),
             uid=_text(info, "uid"),
-            rate_hz=float(_text(info, "nominal_srate") or 0),
+            rate_hz=rate_hz if 1e-3 <= rate_hz <= 1e6 else 0.0,
             format=_text(info, "channel_format"),
             labels=tuple(
                 _text(channel, "label") or _text(channel, "name") or str(number)

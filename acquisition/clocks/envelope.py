@@ -17,7 +17,9 @@ from pulseprior.signals import Floats
 Indexes = NDArray[np.intp]
 
 SHORTEST_LOSS_S = 0.035
+_SHORTEST_PERIOD_S = 1e-6
 _LONGEST_PUSH_S = 2.0
+_ENOUGH_PUSHES = 120
 _WINDOWS_S = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
 _ROUGHLY_QUIET_S = 0.015
 _QUIET_S = 0.005
@@ -39,12 +41,8 @@ class Envelope:
     """How far the anchors of neighbouring windows differ by chance."""
     push_s: float
     """How much signal the sender usually sends at once; 0 if its stamps do not show it."""
-
-    @property
-    def threshold_s(self) -> float:
-        """A smaller step cannot be told from jitter."""
-        jitter_s = 2 * min(self.noise_s, SHORTEST_LOSS_S)
-        return max(SHORTEST_LOSS_S, 0.75 * self.period_s, jitter_s)
+    threshold_s: float
+    """A smaller step cannot be told from jitter."""
 
     def stepped(self) -> NDArray[np.bool_]:
         """For each two neighbouring anchors, whether a step may lie between them."""
@@ -61,12 +59,13 @@ def lower_envelope(stamps: Floats, nominal_hz: float) -> Envelope | None:
     """None if the stamps do not advance and there is no nominal rate to go by."""
     nominal_s = 1 / nominal_hz if nominal_hz > 0 else 0.0
     period_s = _rough_period(stamps, nominal_s)
-    if not period_s > 0:
+    if period_s < _SHORTEST_PERIOD_S:
         return None
     ends = push_ends(stamps[: round(30 / period_s) + 1], period_s)
-    push_s = float(np.median(np.diff(ends))) * period_s if len(ends) > 4 else 0.0
-    envelope = partial(_envelope, stamps, push_s if push_s < _LONGEST_PUSH_S else 0.0)
-    if len(stamps) * nominal_s < 2 and nominal_s:
+    push_s = float(np.median(np.diff(ends))) * period_s if len(ends) > 2 else 0.0
+    push_s = push_s if push_s < _LONGEST_PUSH_S else 0.0
+    envelope = partial(_envelope, stamps, push_s)
+    if 0 < len(stamps) * nominal_s < max(2, 12 * push_s):
         return envelope(period_s, _ANY_WANDER, _QUIET_S)
     # Losses make a stream look slow over long spans, and a radio's time slots fool short ones.
     short_s = _period_over(stamps, period_s, _windows_s(push_s))
@@ -120,16 +119,16 @@ def _unsteady(envelope: Envelope) -> bool:
 
 
 def _windows_s(push_s: float) -> list[float]:
-    return [w for w in _WINDOWS_S if w > 1.2 * push_s or push_s > _LONGEST_PUSH_S]
+    return [w for w in _WINDOWS_S if w > 1.2 * push_s]
 
 
 def _rough_period(stamps: Floats, nominal_s: float) -> float:
     if 0 < len(stamps) * nominal_s < 2 or len(stamps) < 2:
         return nominal_s
-    lag = max(min(len(stamps) // 4, round(5 / nominal_s) if nominal_s else 2000), 1)
+    lag = max(min(len(stamps) // 2, round(5 / nominal_s) if nominal_s else 2000), 1)
     every = max(lag // 16, 1)
     seen_s = float(np.median(stamps[lag::every] - stamps[:-lag:every])) / lag
-    return nominal_s if seen_s <= 0 or 0.7 < nominal_s / seen_s < 1.3 else seen_s
+    return nominal_s if seen_s < _SHORTEST_PERIOD_S or 0.7 < nominal_s / seen_s < 1.3 else seen_s
 
 
 def _period_over(stamps: Floats, period_s: float, windows_s: list[float]) -> float:
@@ -169,7 +168,12 @@ def _envelope(
     noise_s, window_s, anchors = min(choices)
     anchors = _without_early(anchors, lateness, 4 * max(noise_s, _QUIET_S))
     anchors = _without_late(anchors, stamps, lateness, period_s * wander, noise_s)
-    return Envelope(period_s, lateness, anchors, window_s, noise_s, push_s)
+    threshold_s = max(SHORTEST_LOSS_S, 0.75 * period_s, 2 * min(noise_s, SHORTEST_LOSS_S))
+    if len(stamps) * period_s < _ENOUGH_PUSHES * push_s:  # too few windows to show the jitter
+        rises = np.diff(lateness[push_ends(stamps, period_s)])
+        scatter_s = float(np.ptp(np.quantile(rises, [0.1, 0.9]))) if len(rises) else 0.0
+        threshold_s = max(threshold_s, min(3 * scatter_s, push_s / 2))
+    return Envelope(period_s, lateness, anchors, window_s, noise_s, push_s, threshold_s)
 
 
 def _rate(envelope: Envelope) -> tuple[float, float]:

@@ -10,11 +10,14 @@ import numpy as np
 from pulseprior.errors import UserError
 from pulseprior.signals import Channel
 
-MAX_LOST_SAMPLES = 100_000_000
+MAX_LOST_VALUES = 200_000_000
 
 
-def join_channels(parts: Sequence[Channel]) -> Channel:
-    """Join in the order given, with NaN between. Where two overlap, the earlier one stays."""
+def join_channels(parts: Sequence[Channel], one_of: int = 1) -> Channel:
+    """Join in the order given, with NaN between. Where two overlap, the earlier one stays.
+
+    `one_of` is how many channels have these gaps, all of which will take memory.
+    """
     filled = [part for part in parts if len(part.samples)]
     if len(filled) < 2:
         return (filled or parts)[0]
@@ -28,10 +31,10 @@ def join_channels(parts: Sequence[Channel]) -> Channel:
             placed.append((size + missing, part))
             size, lost = size + missing + len(part.samples), lost + missing
             last_s = float(part.time_at(len(part.samples) - 1))
-    if lost > MAX_LOST_SAMPLES:
+    if lost * one_of > MAX_LOST_VALUES:
         raise UserError(
             f"The time stamps of {filled[0].stream or filled[0].name!r} leave gaps of "
-            f"{lost / rate_hz / 3600:,.0f} hours. Record each sitting to a file of its own."
+            f"{lost / rate_hz / 3600:,.1f} hours. Record each sitting to a file of its own."
         )
     samples = np.full(size, np.nan, dtype=filled[0].samples.dtype)
     indexes, times = [], []

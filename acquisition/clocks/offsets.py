@@ -11,6 +11,7 @@ from pulseprior.signals import Floats
 
 RESET_S = 0.5
 """Clocks drift by microseconds a second. A change of this size is a restart or a sleep."""
+_LARGEST_S = 1e11
 _SMOOTHED_OVER = 15
 
 
@@ -31,7 +32,7 @@ def on_our_clock(stamps: Floats, offsets: Floats) -> list[Floats]:
 
 
 def _eras(offsets: Floats) -> list[Floats]:
-    offsets = offsets[np.isfinite(offsets).all(axis=1)]
+    offsets = offsets[(np.abs(offsets) < _LARGEST_S).all(axis=1)]
     eras = _split_at_jumps(offsets)
     # A lone offset that agrees with neither neighbour is a faulty reading, not a reset.
     confirmed = [era for era in eras if len(era) > 1]

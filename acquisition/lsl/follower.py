@@ -12,6 +12,7 @@ from pulseprior.acquisition.lsl.discovery import ANSWER_S, search
 from pulseprior.acquisition.lsl.library import liblsl, now
 from pulseprior.acquisition.streamheader import StreamHeader
 from pulseprior.acquisition.xdf.layout import TEXT
+from pulseprior.errors import UserError
 from pulseprior.signals import Floats
 
 _PULL_EVERY_S = 0.05
@@ -19,6 +20,7 @@ _OFFSET_EVERY_S = 2.0
 _REOPEN_AFTER_S = 10.0
 _BUFFER_S = 360
 _BUFFER_WITHOUT_RATE = 7200  # liblsl then counts in hundreds of samples
+_OFF_THE_CLOCK_S = 60.0
 _VALUES_A_PULL = 1 << 16
 
 
@@ -96,7 +98,7 @@ class Follower(threading.Thread):
         opened_at = measured_at = now()
         while not self._stopping.is_set():
             self._stopping.wait(_PULL_EVERY_S)
-            self._drain(inlet)
+            self._drain(inlet, offset_s)
             if now() - measured_at > _OFFSET_EVERY_S:
                 offset_s, measured_at = inlet.time_correction(ANSWER_S), now()
                 self._sink.offset(measured_at - offset_s, offset_s)
@@ -105,15 +107,25 @@ class Follower(threading.Thread):
             if stream.format != TEXT and silent_s > _REOPEN_AFTER_S:
                 return
 
-    def _drain(self, inlet: Any) -> None:
+    def _drain(self, inlet: Any, offset_s: float) -> None:
         most = 256 if self.stream.format == TEXT else _VALUES_A_PULL // len(self.stream.labels)
         # Counted first, so that a sender that never pauses cannot keep us here.
         waiting = inlet.samples_available()
         while True:
             values, stamps = inlet.pull_chunk(0.0, most)
             if len(stamps):
+                if self.heard_at is None and self.stream.format != TEXT:
+                    self._require_lsl_clock(stamps[0] + offset_s)
                 self._sink.samples(stamps, values)
                 self.heard_at = now()
             waiting -= most
             if waiting <= 0:
                 return
+
+    def _require_lsl_clock(self, first_s: float) -> None:
+        if not abs(first_s - now()) < _OFF_THE_CLOCK_S:
+            raise UserError(
+                f"The stream {self.stream.name!r} stamps its samples {first_s - now():+,.0f} s "
+                "from LSL's clock, so they cannot be matched with taps. Set the program that "
+                "sends it to use LSL's time stamps, not the device's or the date."
+            )

@@ -51,6 +51,11 @@ class Monitor:
         """Since the last sample came, or since the monitor began if none has."""
         return self._followers[self.located[role].stream].silent_for_s()
 
+    def problem(self, role: Role) -> str | None:
+        """Why the stream was given up, with the fix, if it was."""
+        error = self._followers[self.located[role].stream].error
+        return str(error) if error else None
+
     def recent(self, role: Role, seconds: float) -> Channel:
         """What has come of the last `seconds`, on our clock, with no delay taken off."""
         stream, number = self.located[role].stream, self.located[role].number

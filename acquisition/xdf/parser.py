@@ -27,6 +27,7 @@ from pulseprior.errors import UserError
 from pulseprior.signals import Floats
 
 _DAMAGE = (ValueError, IndexError, struct.error, ParseError)
+_LATEST_S = 1e11
 _ROWS_AT_ONCE = 1 << 15
 
 
@@ -95,7 +96,7 @@ def _decoded(data: bytes, found: _Found) -> RawStream:
         index = np.arange(len(stamps))
         stamped = np.maximum.accumulate(np.where(unstamped, 0, index))
         stamps = stamps[stamped] + (index - stamped) / (header.rate_hz or np.inf)
-    if not (usable := np.isfinite(stamps)).all():
+    if not (usable := np.abs(stamps) < _LATEST_S).all():
         stamps, values = stamps[usable], values[:, usable]
     return RawStream(header, stamps, values, np.array(found.offsets).reshape(-1, 2))
 

@@ -17,6 +17,7 @@ from pulseprior.errors import UserError
 from pulseprior.signals import Channel, Floats, Marker, Recording
 
 MAX_FILE_BYTES = 4 << 30
+MAX_STREAMS = 256
 _SLOWEST_SIGNAL_HZ = 10
 _HANDOVER_S = 5.0
 
@@ -90,11 +91,16 @@ def _by_device(streams: list[RawStream]) -> list[list[_Connection]]:
     devices: list[list[_Connection]] = []
     for raw in streams:
         new = _Connection(raw, on_our_clock(raw.stamps, raw.offsets))
-        same = next((d for d in devices if all(new.follows(old) for old in d)), None)
-        if same:
-            same.append(new)
-        else:
+        same = next((device for device in devices if new.follows(device[-1])), None)
+        if same is None:
             devices.append([new])
+        elif len(raw.stamps):
+            same.append(new)
+        if len(devices) > MAX_STREAMS:
+            raise UserError(
+                f"The recording has over {MAX_STREAMS} streams, which is the limit. "
+                "Save only those with the heart's signals and the markers."
+            )
     return devices
 
 
@@ -132,7 +138,10 @@ def _channels(stream: str, fitted: list[tuple[RawStream, ClockFit]]) -> list[Cha
     header = fitted[0][0].header
     return [
         replace(
-            join_channels([p for raw, fit in fitted for p in fit.parts(label, raw.values[row])]),
+            join_channels(
+                [part for raw, fit in fitted for part in fit.parts(label, raw.values[row])],
+                one_of=len(header.labels),
+            ),
             unit=unit,
             stream=stream,
             stream_type=header.type,

@@ -85,7 +85,7 @@ class XdfWriter:
         self._append(_record(Tag.CLOCK_OFFSET, content, stream_id))
 
     def sync(self) -> None:
-        """Return once all that was added would survive a power cut."""
+        """Return once all that was added is on the disk."""
         os.fsync(self._file.fileno())
 
     def _footer(self, stream_id: int) -> bytes:

@@ -104,7 +104,7 @@ def test_a_backlog_is_stored_raw_and_whole(name, channels, path):
     """Far more than one pull returns, and than liblsl buffers by default for a rate of 0."""
     sender = outlet(name, rate_hz=0)
     located, markers = lsl.resolve(channels), lsl.MarkerOutlet()
-    stamps = 100 + np.random.default_rng(0).random(100_000)
+    stamps = lsl.now() + np.random.default_rng(0).random(100_000)
     counts = np.arange(len(stamps)) // 2  # repeated values are the check's to judge
     with in_thread(record, Network(), located, markers.header, path):
         assert sender.wait_for_consumers(60)
@@ -114,6 +114,15 @@ def test_a_backlog_is_stored_raw_and_whole(name, channels, path):
     assert np.array_equal(stored.stamps, stamps)
     assert np.array_equal(stored.values[0], counts)
     assert len(stored.offsets)
+
+
+def test_a_stream_stamped_with_the_date_is_refused_before_the_session(name, channels, path):
+    sender = outlet(name)
+    located, markers = lsl.resolve(channels), lsl.MarkerOutlet()
+    with in_thread(record, Network(), located, markers.header, path) as link:
+        assert sender.wait_for_consumers(60)
+        sender.push_sample([0], lsl.now() + 1.7e9)
+        assert "use LSL's time stamps" in str(link.recv())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import pyxdf
-from deliveries import errors_ms, gaps
+from deliveries import errors_ms, fitted, gaps
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pulseprior.acquisition.clocks.fit import fit_clock
 from pulseprior.acquisition.streamheader import StreamHeader
 from pulseprior.acquisition.synthetic import SyntheticHeart
 from pulseprior.acquisition.xdf import read_xdf, read_xdf_and_clocks, write_xdf
@@ -178,6 +179,11 @@ def test_real_polar_bursts_are_unfolded_without_false_losses(shared_data):
     ecg, stamps = recording.channels[0], parse_streams(path.read_bytes())[0].stamps
     assert [clock.gaps for clock in clocks] == [0, 0]
     assert (ecg.name, ecg.rate_hz) == ("ECG", pytest.approx(130.26, abs=0.05))
+    for seconds in (3, 10, 20):  # as little as a rig check has to go on
+        starts = range(0, 60 * 130, 260)
+        fits = [fit_clock(stamps[at : at + 130 * seconds], 130) for at in starts]
+        assert {len(fit.stretches) for fit in fits} == {1}
+        assert [fit.rate_hz for fit in fits] == pytest.approx([130.26] * len(fits), rel=0.01)
     late_s = stamps[: len(ecg.samples)] - ecg.time_at(np.arange(len(ecg.samples)))
     assert len(late_s) > len(stamps) - 150
     assert -0.01 < late_s.min() < 0.001
@@ -187,3 +193,17 @@ def test_real_empty_streams_are_passed_over(shared_data):
     recording = read_xdf(shared_data / "recordings" / "empty_streams.xdf")
     assert [channel.samples.tolist() for channel in recording.channels] == [list(range(10))]
     assert len(recording.markers) == 1
+
+
+@pytest.mark.parametrize("burst", [20, 77, 130])
+def test_a_burst_cut_from_real_polar_stamps_is_found(shared_data, burst):
+    data = (shared_data / "recordings" / "specthr_sub001.xdf").read_bytes()
+    stamps = parse_streams(data)[0].stamps
+    first, end = 1 + np.flatnonzero(np.diff(stamps) > 0.3)[burst : burst + 2]
+    times_s = fitted(stamps, stamps, 130).time_at(np.arange(len(stamps)))
+    channel = fitted(
+        np.delete(times_s, range(first, end)), np.delete(stamps, range(first, end)), 130
+    )
+    [(start_s, end_s)] = gaps(channel)
+    assert start_s - 0.02 < times_s[first] < times_s[end] < end_s + 0.02
+    assert errors_ms(channel).max() < 20
