@@ -9,7 +9,7 @@ import pandas as pd
 from pulseprior.app.derive import update_study
 from pulseprior.app.progress import progress_bar
 from pulseprior.files import ID_COLUMNS, read_tsv
-from pulseprior.study import Study
+from pulseprior.study import Session, Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Results:
     def trials(self) -> pd.DataFrame:
         """Every main trial with its trajectories."""
         fitted = self.prediction[ID_COLUMNS].drop_duplicates().itertuples(index=False)
-        tables = [read_tsv(self.study.session(*ids).trajectories) for ids in fitted]
+        tables = [read_tsv(Session(self.study, p[4:], s[4:]).trajectories) for p, s in fitted]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=ID_COLUMNS)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from PyQt6.QtWidgets import QComboBox, QFileDialog, QPlainTextEdit, QWidget
@@ -15,6 +16,7 @@ from pulseprior.app.bridging import running_bridge
 from pulseprior.app.console.rigform import RigForm
 from pulseprior.app.console.traces import NAMES, LiveTraces
 from pulseprior.app.console.widgets import Jobs, Result, button, column, label, row, say
+from pulseprior.app.processes import Child
 from pulseprior.app.rigcheck.calibration import calibrate_rig
 from pulseprior.app.rigcheck.check import check_rig
 from pulseprior.app.rigfile import change_rig_file, changed_rig
@@ -138,10 +140,9 @@ class RigPage(QWidget):
         return "\n".join(["GO" if all(f.ok for f in findings) else "NO-GO", *lines])
 
     def _calibrate(self) -> str:
-        return "\n".join(
-            f"The {found.path} delay is {1000 * found.delay.seconds:.1f} ms. It is saved."
-            for found in calibrate_rig(self._path)
-        )
+        # In a process, since Windows ties sound to the thread that first opened it.
+        with Child("calibration", _calibrate, self._path) as child:
+            return str(child.receive())
 
     def _run(self, work: Callable[[], Result], done: Callable[[Result], None]) -> None:
         def finished(result: Result) -> None:
@@ -161,3 +162,13 @@ class RigPage(QWidget):
     def _wait(self, waiting: bool) -> None:
         self.form.setEnabled(not waiting)
         self._buttons.setEnabled(not waiting)
+
+
+def _calibrate(link: Connection, path: Path) -> None:
+    lines = []
+    try:
+        for found in calibrate_rig(path):
+            lines.append(f"The {found.path} delay is {1000 * found.delay.seconds:.1f} ms. Saved.")
+    except UserError as error:
+        raise UserError(" ".join([*lines, str(error)])) from None
+    link.send("\n".join(lines))

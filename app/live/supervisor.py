@@ -35,7 +35,7 @@ from pulseprior.events import (
     TakeStart,
     Timed,
 )
-from pulseprior.rawsession import creating, extending, next_take
+from pulseprior.rawsession import creating, extending, next_take, require_unchanged
 
 TICK_S = 0.05
 LEAST_FREE_BYTES = 20e6
@@ -63,6 +63,9 @@ def conduct(
     """Run a take. `attend` is handed the desk as the task starts, and must not block."""
     lsl.configure(sitting.rig.network)
     session = sitting.session
+    if sitting.resume:
+        with session.lock():  # refuse now, not after opening a window over the running session's
+            require_unchanged(session)
     with ExitStack() as afterwards:
         fitter = start_fitter(afterwards, sitting)
         with ExitStack() as equipment:

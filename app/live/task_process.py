@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import queue
 import string
 import threading
@@ -34,18 +35,20 @@ from pulseprior.tasks.simulation.player import played_by
 def present(link: Connection, sitting: Sitting, actor: Actor | None) -> None:
     """Open the devices and report them; then, given the session's history, play it."""
     rig, protocol = sitting.rig, sitting.protocol
+    if actor and actor.own_screen:  # Xlib and ALSA grumble about a virtual screen and sound card
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     lsl.configure(rig.network)
     require_glyphs(protocol)
     with ExitStack() as devices:
         clock = PsychopyClock(lsl.now)
         reporting: list[Callable[[], dict[str, JsonValue]]] = [clock.facts]
-        speaker = None
+        display = devices.enter_context(PsychopyDisplay(rig.screen, lsl.now))
+        reporting.append(display.facts)
+        speaker = None  # after the window, whose imports would starve an open sound stream
         if protocol.needs_sound:
             speaker = speaker_or_silence(clock) if actor else PsychopySpeaker(rig.speaker, clock)
             reporting.append(devices.enter_context(closing(speaker)).facts)
         triggers = devices.enter_context(open_triggers(rig.triggers))
-        display = devices.enter_context(PsychopyDisplay(rig.screen, lsl.now))
-        reporting.append(display.facts)
 
         def diagnostics() -> Diagnostics:
             facts = {name: fact for device in reporting for name, fact in device().items()}
