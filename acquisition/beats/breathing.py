@@ -32,7 +32,9 @@ def breath_hold_s(respiration: Channel, start_s: float, end_s: float) -> float:
     time_s = around.time_at(np.arange(count) * step + (step - 1) / 2)
     missing = ~np.isfinite(chest)
     speed = np.abs(np.gradient(smoothed(bridged(chest, missing), SMOOTHING_S * rate_hz)))
-    for first, last in runs((speed < MOVING * np.quantile(speed, 0.85)) & ~missing):
+    # Ordinary breaths set the scale, or where the hold fills most of the recording, the fastest.
+    breathing = max(np.quantile(speed, 0.85), 0.3 * np.quantile(speed, 0.975))
+    for first, last in runs((speed < MOVING * breathing) & ~missing):
         began_s, ended_s = time_s[first], time_s[last - 1]
         if (
             began_s <= start_s + LATEST_START_S

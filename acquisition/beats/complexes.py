@@ -12,23 +12,24 @@ from pulseprior.acquisition.beats.series import (
     Mask,
     Values,
     local_maxima,
+    median,
     running_quantile,
     tallest,
     touches,
     windows,
 )
-from pulseprior.acquisition.beats.shapes import MATCH, learn_shapes, match_shapes
+from pulseprior.acquisition.beats.shapes import learn_shapes, match_shapes
 from pulseprior.acquisition.beats.trace import Trace
 from pulseprior.signals import Floats
 
 SEGMENT_S = 0.5
 QRS_REACH_S = 0.08
 RIM_S = 0.06
+RIM_LIKENESS = 0.85
 FAINTEST = 0.07
 SURE = 0.3
 NOISE_CONTRAST = 4.0
 HOPELESS = -3.5
-ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +68,11 @@ def find_complexes(trace: Trace) -> Complexes:
     evidence[hopeful] += 0.6 * np.log(0.22 / (1.01 - likeness.clip(0.8, 1)))
 
     # The rim of a gap or of the recording can be a step, which only its shape gives away.
-    rims = np.vstack([trace.lost, trace.flat, [[-np.inf, 0], [trace.duration_s, np.inf]]])
+    rims = np.vstack([trace.blind, [[-np.inf, 0], [trace.duration_s, np.inf]]])
     whole = ~touches(match.time_s - 0.005, match.time_s + 0.005, rims)
-    whole &= (likeness > MATCH) | ~touches(time_s[hopeful] - RIM_S, time_s[hopeful] + RIM_S, rims)
+    whole &= (likeness > RIM_LIKENESS) | ~touches(
+        time_s[hopeful] - RIM_S, time_s[hopeful] + RIM_S, rims
+    )
     order = np.flatnonzero(whole)[np.argsort(match.time_s[whole])]
     at = hopeful[order]
     found = Complexes(match.time_s[order], contrast[at], match.likeness[order])
@@ -91,14 +94,19 @@ def _bursts(trace: Trace) -> tuple[Indices, Values, Values, Values]:
 
 def _levels(trace: Trace, envelope: Values, time_s: Floats) -> tuple[Values, Values]:
     """At each time, the height of the beats nearby and of the quiet between them."""
-    width = round(SEGMENT_S * trace.rate_hz / 2)
-    first = round(-trace.origin_s * trace.rate_hz / 2)
-    count = max(int(trace.duration_s * trace.rate_hz / 2 / width), 1)
-    segments = np.sort(envelope[first : first + count * width].reshape(count, width), axis=1)
+    rate_hz = trace.rate_hz / 2
+    width, first = round(SEGMENT_S * rate_hz), round(-trace.origin_s * rate_hz)
+    seen = envelope[first : first + int(trace.duration_s * rate_hz / width) * width].copy()
+    for start, end in np.rint(trace.blind * rate_hz).astype(np.intp).tolist():
+        seen[start:end] = np.nan  # or the silence of a gap would make any noise stand out
+    segments = np.sort(seen.reshape(-1, width), axis=1)
+    counts = width - np.isnan(segments).sum(axis=1)
+    rows = np.flatnonzero(counts > width // 4)
+    if not len(rows):
+        return np.ones(len(time_s)), np.ones(len(time_s))
     # Any 1.5 s holds a beat, and a median of those passes over artefacts and pauses.
-    usual = running_quantile(running_quantile(segments[:, -1], 1, share=1), 8)
-    usual = np.maximum(usual, 0.1 * np.median(usual))
-    quiet = running_quantile(segments[:, width // 4], 2)
-    at = np.clip(time_s * trace.rate_hz / 2 / width, 0, count - 1).astype(np.intp)
-    floor = max(0.15 * trace.resolution, ROUNDING)  # a flickering last digit is no contrast
-    return np.maximum(usual[at], floor), np.maximum(quiet[at], floor)
+    usual = running_quantile(running_quantile(segments[rows, counts[rows] - 1], 1, share=1), 8)
+    quiet = running_quantile(segments[rows, counts[rows] // 4], 2)
+    usual = np.maximum(usual, max(0.1 * float(median(usual)), trace.noise_floor))
+    at = np.minimum(rows.searchsorted(time_s * rate_hz // width), len(rows) - 1)
+    return usual[at], np.maximum(quiet[at], trace.noise_floor)

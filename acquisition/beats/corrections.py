@@ -29,12 +29,20 @@ class BeatEdit(Record):
     delete_s: float | None = None
     add_s: float | None = None
 
+    @property
+    def time_s(self) -> float:
+        return self.delete_s or self.add_s or 0.0
+
 
 class StretchEdit(Record):
     kind: Literal["bad", "good"]
     take: int
     start_s: float
     end_s: float
+
+    @property
+    def time_s(self) -> float:
+        return (self.start_s + self.end_s) / 2
 
 
 Edit = Annotated[BeatEdit | StretchEdit, Field(discriminator="kind")]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pulseprior.acquisition.beats.complexes import find_complexes
 from pulseprior.acquisition.beats.ectopy import find_ectopic
 from pulseprior.acquisition.beats.heartbeats import Heartbeats, merged
-from pulseprior.acquisition.beats.noise import among_heartbeats, bad_stretches, why_no_beats
+from pulseprior.acquisition.beats.noise import screen, why_no_beats
 from pulseprior.acquisition.beats.trace import prepare
 from pulseprior.errors import UserError
 from pulseprior.signals import BadStretch, Channel, Floats
@@ -42,10 +42,9 @@ def find_heartbeats(channel: Channel) -> Heartbeats:
     if len(channel.samples) < SHORTEST_S * channel.rate_hz:
         return Heartbeats.none(f"the ECG is shorter than {SHORTEST_S:g} s", start_s, end_s)
     trace = prepare(channel.samples, channel.rate_hz)
-    beats = among_heartbeats(find_complexes(trace))
+    beats, bad = screen(trace, find_complexes(trace))
     if not len(beats.time_s):
         return Heartbeats.none(why_no_beats(trace, 0, trace.duration_s), start_s, end_s)
-    bad = bad_stretches(trace, beats)
 
     def on_clock(time_s: ArrayLike) -> Floats:
         return channel.time_at(np.multiply(time_s, channel.rate_hz))

@@ -10,7 +10,7 @@ from pulseprior.acquisition.beats.series import Mask, runs
 from pulseprior.signals import Floats
 
 EARLY = 0.82
-OTHER_SHAPE = 0.8
+OTHER_SHAPE = 0.9
 LONGEST_RUN = 8
 
 
@@ -19,7 +19,8 @@ def find_ectopic(beats: Complexes) -> Mask:
     # In bigeminy the ectopic shape is as common as the normal one, but it is the early one.
     alike = beats.likeness > OTHER_SHAPE
     normal = (alike[~early].sum(axis=0) - alike[early].sum(axis=0)).argmax()
-    odd = ~alike[:, normal]
+    # Noise lowers the likeness too, so the cleaner the signal, the smaller a difference counts.
+    odd = beats.likeness[:, normal] < np.interp(beats.contrast, (10, 25), (0.75, OTHER_SHAPE))
     spells = runs(odd)
     for first, last in spells[spells[:, 1] - spells[:, 0] > LONGEST_RUN]:
         odd[first:last] = False  # a shape that lasts is a change of posture or of electrodes

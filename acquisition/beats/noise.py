@@ -6,60 +6,91 @@ import numpy as np
 
 from pulseprior.acquisition.beats.complexes import Complexes
 from pulseprior.acquisition.beats.heartbeats import FLAT, LOST, NO_HEARTBEAT, NOISY
-from pulseprior.acquisition.beats.series import Mask, neighbourhoods, runs, touches
+from pulseprior.acquisition.beats.series import Mask, Values, runs, standardised, windows
 from pulseprior.acquisition.beats.trace import Trace
-from pulseprior.signals import BadStretch
+from pulseprior.signals import BadStretch, Floats
 
 LONGEST_PAUSE_S = 3.0
 BEAT_MARGIN_S = 0.1
 
 
-def among_heartbeats(found: Complexes) -> Complexes:
-    """Keep the stretches in which complexes stand out from the noise and resemble each other.
+def screen(trace: Trace, found: Complexes) -> tuple[Complexes, list[BadStretch]]:
+    """The complexes that are heartbeats, and the bad stretches, which may overlap."""
+    repetition = _repetition(trace, found.time_s)
+    keep = _among_heartbeats(found, repetition)
+    beats = found[keep]
+    doubtful = (beats.contrast < 5.5) | ((beats.contrast < 22) & (repetition[keep] < 0.85))
+    troubled = _common(doubtful, reach=3, share=0.42)
+    # With hardly a clean beat to go by, only a steady rhythm shows that this is a heart.
+    if troubled.sum() > 0.75 * len(troubled) and not _steady(beats.time_s):
+        return beats[np.arange(0)], []
+    return beats, _bad_stretches(trace, beats.time_s, troubled)
+
+
+def _steady(times_s: Floats) -> bool:
+    changes = np.abs(np.diff(np.log(np.diff(times_s))))
+    return bool(len(changes) > 2 and np.mean(changes < 0.1) > 0.4)
+
+
+def _among_heartbeats(found: Complexes, repetition: Values) -> Mask:
+    """The stretches in which complexes stand out from the noise and resemble each other.
 
     Noise does either by chance, now and then. So a stretch must hold a run of clear beats, and
     reaches as far from it as enough of the complexes are plausible.
     """
     keep = np.zeros(len(found.time_s), dtype=bool)
     if len(keep) < 2:
-        return found[keep]
+        return keep
     likeness = found.likeness.max(axis=1)
     plausible = (found.contrast > 4.5) & (likeness > 0.85)
-    clear = _common((found.contrast > 6) & (likeness > 0.92), reach=4, share=0.55)
-    for first, last in runs(_common(plausible, reach=5, share=0.4)):
-        ends = first + np.flatnonzero(plausible[first:last])
-        if len(ends) and clear[first:last].any():
+    clear = (found.contrast > 6) & (likeness > 0.92)
+    proven = _common(clear, reach=4, share=0.55)
+    proven |= _common((found.contrast > 18) & (likeness > 0.97), reach=4, share=0.25)
+    # A spell of another shape may be too brief to be learned, but it repeats itself.
+    spell = (found.contrast > 8) & (repetition > 0.9) & (likeness > 0)
+    plausible, clear = plausible | spell, clear | spell
+    for first, last in runs(_common(plausible, reach=5, share=0.35)):
+        ends = first + np.flatnonzero(clear[first:last])
+        if len(ends) and proven[first:last].any():
             keep[ends[0] if first else 0 : ends[-1] + 1 if last < len(keep) else last] = True
-    return found[keep]
+    return keep
 
 
-def bad_stretches(trace: Trace, beats: Complexes) -> list[BadStretch]:
-    """In seconds from the first sample. They may overlap."""
-    edges_s = np.concatenate([[0], beats.time_s, [trace.duration_s]])
+def _bad_stretches(trace: Trace, times_s: Floats, troubled: Mask) -> list[BadStretch]:
+    edges_s = np.concatenate([[0], times_s, [trace.duration_s]])
     starts_s, ends_s = edges_s[:-1] + BEAT_MARGIN_S, edges_s[1:] - BEAT_MARGIN_S
     starts_s[0], ends_s[-1] = 0, trace.duration_s
     silent = np.column_stack([starts_s, ends_s])[np.diff(edges_s) > LONGEST_PAUSE_S]
+    firsts, lasts = runs(troubled).T
+    noisy = np.column_stack([starts_s[firsts], ends_s[lasts]])
 
-    odd = beats.likeness.max(axis=1) < 0.9
-    doubtful = (beats.contrast < 6) | (odd & (beats.contrast < 15))
-    troubled = runs(_common(doubtful, reach=2, share=0.4))
-    noisy = np.column_stack([starts_s[troubled[:, 0]], ends_s[troubled[:, 1]]])
-
-    blind = np.vstack([trace.lost, trace.flat])
     kinds = ((trace.lost, LOST), (trace.flat, FLAT), (noisy, NOISY))
     return [BadStretch(a, b, reason) for spans, reason in kinds for a, b in spans.tolist()] + [
-        BadStretch(a, b, why_no_beats(trace, a, b) if explained else NO_HEARTBEAT)
-        for (a, b), explained in zip(silent.tolist(), touches(*silent.T, blind), strict=True)
+        BadStretch(a, b, why_no_beats(trace, a, b)) for a, b in silent.tolist()
     ]
 
 
 def why_no_beats(trace: Trace, start_s: float, end_s: float) -> str:
     for spans, reason in ((trace.lost, LOST), (trace.flat, FLAT)):
-        if np.diff(spans.clip(start_s, end_s)).sum() > (end_s - start_s) / 2:
+        near = spans[spans[:, 1].searchsorted(start_s) : spans[:, 0].searchsorted(end_s)]
+        if np.diff(near.clip(start_s, end_s)).sum() > (end_s - start_s) / 2:
             return reason
     return NO_HEARTBEAT
 
 
+def _repetition(trace: Trace, times_s: Floats) -> Values:
+    """Each beat's best correlation with one nearby, T wave and all. Movement never repeats."""
+    centres = np.rint((times_s + 0.08 - trace.origin_s) * trace.rate_hz).astype(np.intp)
+    cycles = standardised(windows(trace.smooth, centres, round(0.25 * trace.rate_hz))[:, ::3])
+    best = np.zeros(len(cycles))
+    for apart in range(1, 5):
+        correlation = np.einsum("ij,ij->i", cycles[apart:], cycles[:-apart])
+        for side in (best[apart:], best[:-apart]):
+            np.maximum(side, correlation, out=side)
+    return best
+
+
 def _common(flags: Mask, reach: int, share: float) -> Mask:
     """Where at least `share` of the neighbouring flags are set."""
-    return np.asarray(neighbourhoods(flags, reach).mean(axis=1) >= share)
+    rows = windows(flags, np.arange(len(flags)), reach)
+    return np.asarray(rows.sum(axis=1) >= share * rows.shape[1])

@@ -33,7 +33,7 @@ def pulse_feet(ppg: Channel) -> Floats:
     values = bridged(ppg.samples.astype(np.float64), missing)
     coarse = np.gradient(smoothed(values, 0.025 * ppg.rate_hz))
     # Some sensors report light and others blood. A pulse rises faster than it falls.
-    sign = 1 if np.quantile(coarse, 0.97) >= -np.quantile(coarse, 0.03) else -1
+    sign = 1 if np.quantile(coarse, 0.97) >= -0.8 * np.quantile(coarse, 0.03) else -1
     coarse *= sign
     rises = local_maxima(coarse)
     rises = rises[tallest(rises / ppg.rate_hz, coarse[rises], 0.3)]

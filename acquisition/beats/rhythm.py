@@ -16,7 +16,7 @@ T_WAVE_SHARPNESS = 0.4
 T_WAVE_COST = 4.0
 RHYTHM_WEIGHT = 1.5
 STEADIEST = 0.14
-CERTAIN = 4.0
+CERTAIN = 3.5
 LOOK_BACK = 8
 
 
@@ -33,16 +33,19 @@ def likeliest(time_s: Floats, evidence: Values, sharpness: Values, sure_s: Float
     """
     if len(sure_s) < 3:
         return evidence > 0
-    usual_s = usual_interval_s(sure_s)
-    spread = running_quantile(np.abs(np.log(np.diff(sure_s) / usual_s)), 7) + STEADIEST
-
     # Most beats are beyond doubt. Only the rest, and their neighbours, need the slow search.
-    roomy = np.diff(time_s, prepend=-np.inf, append=np.inf) > T_WAVE_S[1]
-    certain = np.pad((evidence > CERTAIN) & roomy[:-1] & roomy[1:], 1)
-    chosen = certain[:-2] & certain[1:-1] & certain[2:]
+    certain = evidence > CERTAIN
+    chosen = np.ones(len(time_s), dtype=bool)
+    settled = certain[:-1] & certain[1:] & (np.diff(time_s) > T_WAVE_S[1])
+    chosen[:-1] &= settled
+    chosen[1:] &= settled
     doubtful = np.flatnonzero(~chosen)
+    if not len(doubtful):
+        return chosen
     time_s, sharpness = time_s[doubtful], sharpness[doubtful]
 
+    usual_s = usual_interval_s(sure_s)
+    spread = running_quantile(np.abs(np.log(np.diff(sure_s) / usual_s)), 7) + STEADIEST
     earlier = np.arange(len(doubtful))[:, None] - np.arange(1, LOOK_BACK + 1)
     intervals_s = time_s[:, None] - time_s[earlier.clip(0)]
     ratio = np.clip(intervals_s / np.interp(time_s, sure_s[1:], usual_s)[:, None], 0.05, 2.5)

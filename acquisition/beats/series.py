@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from pulseprior.signals import Floats
@@ -16,46 +17,60 @@ Mask = NDArray[np.bool_]
 def filtered(values: Values, kernel: Values, step: int = 1) -> Values:
     """Every `step`-th value of the correlation with a kernel, where the two overlap in full.
 
-    The series is folded into rows and multiplied by a banded matrix, which is several times
-    faster than np.convolve.
+    A long series is folded into rows and multiplied by a banded matrix, which is several times
+    faster than np.correlate.
     """
-    count = (len(values) - len(kernel)) // step + 1
+    kernel = kernel.astype(values.dtype)
     per_row = max(16, -(-len(kernel) // step))
     width = per_row * step
-    band = np.zeros((2 * width, per_row), values.dtype)
-    columns = np.arange(per_row)
-    band[np.arange(len(kernel))[:, None] + step * columns, columns] = kernel[:, None]
-    whole = max(len(values) // width - 1, 0)
-    rows = values[: (whole + 1) * width].reshape(-1, width) if whole else band[:0].reshape(0, width)
+    whole = len(values) // width - 1
+    if whole < 4:
+        return np.correlate(values, kernel)[::step]
+    band = banded(kernel, 2 * width, per_row, step)
+    rows = values[: (whole + 1) * width].reshape(-1, width)
     body = rows[:-1] @ band[:width]
     body += rows[1:] @ band[width:]
-    rest = values[whole * width :]
-    tail = np.correlate(rest, kernel.astype(values.dtype))[::step]
-    return np.concatenate([body.ravel(), tail])[:count]
+    return np.concatenate([body.ravel(), np.correlate(values[whole * width :], kernel)[::step]])
+
+
+def banded(kernel: Values, rows: int, columns: int, step: int = 1) -> Values:
+    """A matrix whose columns hold the kernel, each `step` rows further down than the last."""
+    band = np.zeros(columns * (rows + step), kernel.dtype)
+    band.reshape(columns, -1)[:, : len(kernel)] = kernel
+    return band[: columns * rows].reshape(columns, rows).T
 
 
 def smoothed(values: Values, sd_samples: float) -> Values:
     """A Gaussian blur, which delays nothing."""
     reach = int(4 * sd_samples) + 1
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sd_samples) ** 2)
-    return filtered(np.pad(values, reach, mode="edge"), kernel / kernel.sum())
+    return filtered(extended(values, reach), kernel / kernel.sum())
 
 
-def windows(values: Values, centres: Indices, reach: int) -> Values:
+def extended(values: Values, count: int) -> Values:
+    return np.concatenate([values[:1].repeat(count), values, values[-1:].repeat(count)])
+
+
+def windows(values: Values | Mask, centres: Indices, reach: int) -> Values:
     """A row of values around each centre. A row that would pass an end is moved inside."""
-    view = sliding_window_view(values, 2 * reach + 1)
-    return view[np.clip(centres - reach, 0, len(view) - 1)]
-
-
-def neighbourhoods(values: Values | Mask, reach: int) -> Values:
-    """A row of neighbours for each value. Near an end, it is the nearest whole row."""
-    view = sliding_window_view(values, min(2 * reach + 1, len(values)))
-    return np.asarray(view[np.clip(np.arange(len(values)) - reach, 0, len(view) - 1)])
+    values = np.ascontiguousarray(values)
+    width = min(2 * reach + 1, len(values))
+    last = len(values) - width
+    rows: Values = np.ndarray((last + 1, width), values.dtype, values, strides=values.strides * 2)
+    return rows[np.maximum(np.minimum(centres - reach, last), 0)]
 
 
 def running_quantile(values: Values, reach: int, share: float = 0.5) -> Values:
-    rows = np.sort(neighbourhoods(values, reach), axis=1)
+    rows = windows(values, np.arange(len(values)), reach)
+    rows.sort(axis=1)
     return rows[:, int(share * (rows.shape[1] - 1) + 0.5)]
+
+
+def median(values: Values) -> Floats:
+    """Down the first axis, as np.median, whose overhead is most of the work on a short series."""
+    ordered = np.sort(values, axis=0)
+    middle = ordered[len(values) // 2].astype(np.float64)
+    return np.asarray((middle + ordered[(len(values) - 1) // 2]) / 2)
 
 
 def local_maxima(values: Values) -> Indices:
@@ -76,14 +91,15 @@ def tallest(time_s: Floats, height: Values, within_s: float, share: float = 1.0)
 
 def vertex(before: Values, at: Values, after: Values) -> Floats:
     """How far from the middle of three values their parabola peaks, in samples."""
-    bend = np.asarray(2 * at - before - after, dtype=np.float64)
-    offset = np.divide(after - before, 2 * bend, out=np.zeros_like(bend), where=bend > 0)
-    return np.asarray(np.clip(offset, -0.5, 0.5))
+    lean = after - before
+    bend = np.maximum(2 * at - before - after, np.abs(lean) + 1e-30)  # at most half a sample
+    return np.asarray(lean / (2 * bend), dtype=np.float64)
 
 
 def runs(mask: Mask) -> Indices:
     """A row of [first, past the last) for each run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    closed = np.concatenate([[False], mask, [False]])
+    return (closed[1:] != closed[:-1]).nonzero()[0].reshape(-1, 2)
 
 
 def touches(starts: Values, ends: Values, spans: Values) -> Mask:
@@ -101,3 +117,17 @@ def bridged(values: Values, missing: Mask) -> Values:
     whole = values.copy()
     whole[missing] = np.interp(np.flatnonzero(missing), rims, values[rims]) if len(rims) else 0
     return whole
+
+
+def standardised(rows: Values) -> Values:
+    """Each row without its offset and slope, and of length one: products are correlations."""
+    lines = trend(rows.shape[1])
+    level = rows - rows @ lines.T @ lines
+    return np.asarray(level / (np.sqrt(np.einsum("ij,ij->i", level, level))[:, None] + 1e-30))
+
+
+@cache
+def trend(width: int) -> Values:
+    """A level and a slope, each of length one."""
+    ramp = np.arange(width) - (width - 1) / 2
+    return np.array([np.full(width, width**-0.5), ramp / np.linalg.norm(ramp)], dtype=np.float32)

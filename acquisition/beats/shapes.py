@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from pulseprior.acquisition.beats.series import Indices, Mask, Values, smoothed, vertex, windows
+from pulseprior.acquisition.beats.series import (
+    Indices,
+    Mask,
+    Values,
+    banded,
+    median,
+    smoothed,
+    standardised,
+    trend,
+    vertex,
+    windows,
+)
 from pulseprior.acquisition.beats.trace import Trace, mains_hum
 from pulseprior.signals import Floats
 
@@ -17,8 +28,9 @@ BASELINE_REACH_S = 0.15
 BASELINE_SD_S = 0.04
 SNAP_S = 0.012
 ALIKE = 0.9
-MATCH = 0.85
+LEAST_BALANCE = 0.2
 MOST_SHAPES = 6
+RAREST_SHARE = 0.015
 MOST_EXAMPLES = 240
 SHARPNESS_PER_S2 = (1500, 17_000)
 """Curvature over height, once smoothed: from a very wide complex to nearly a bare spike."""
@@ -50,22 +62,26 @@ def learn_shapes(trace: Trace, centres: Indices) -> list[Shape]:
     spread = np.linspace(0, len(centres) - 1, min(len(centres), MOST_EXAMPLES)).astype(int)
     centres = centres[spread]
     reach = _samples(trace, SHAPE_REACH_S)
-    waves = _unit(windows(trace.smooth, _main_peaks(trace, centres)[0], reach))
+    waves = standardised(windows(trace.smooth, _main_peaks(trace, centres)[0], reach))
     alike = waves @ waves.T > ALIKE
     free = np.ones(len(centres), dtype=bool)
+    fewest = max(2, RAREST_SHARE * len(centres))
     shapes: list[Shape] = []
     for _ in range(MOST_SHAPES):
         typical = np.argmax((alike & free).sum(axis=1) * free)
         likeness, at = _slide(trace, centres, waves[typical][None])
         members = free & (likeness[:, 0] > ALIKE)
-        if members.sum() < max(2 + bool(shapes), 0.015 * len(centres)):
+        if members.sum() < fewest:
             break
-        mean = _mean(windows(trace.smooth, at[members, 0], _samples(trace, BASELINE_REACH_S)))
-        if _could_be_qrs(trace, mean):
-            offset, sign = _main_waves(trace, mean[None])
+        around = windows(trace.smooth, at[members, 0], _samples(trace, BASELINE_REACH_S))
+        wave = median(around - around.mean(axis=1, keepdims=True))
+        if _could_be_qrs(trace, wave):
+            offset, sign = _main_waves(trace, wave[None])
             shapes.append(_shape(trace, at[members, 0] + offset, sign))
         free &= ~members
         free[typical] = False
+        if free.sum() < fewest:
+            break
     return shapes
 
 
@@ -73,14 +89,18 @@ def match_shapes(trace: Trace, centres: Indices, shapes: list[Shape]) -> Match:
     """Time each complex by the wave that is R in its shape, or failing a shape, by its own."""
     likeness, at = _slide(trace, centres, np.array([shape.wave for shape in shapes]))
     # The commonest shape that fits is used, so that like beats are all timed alike.
-    fits = likeness >= np.maximum(likeness.max(axis=1, keepdims=True) - 0.05, MATCH)
+    fits = likeness >= np.maximum(likeness.max(axis=1, keepdims=True) - 0.05, ALIKE)
     best = fits.argmax(axis=1)
     peaks = at[np.arange(len(centres)), best]
     signs = np.array([shape.sign for shape in shapes])[best]
     offsets_s = np.array([shape.peak_offset_s for shape in shapes])[best]
     odd: Mask = ~fits.any(axis=1)
-    peaks[odd], signs[odd] = _main_peaks(trace, centres[odd])
-    offsets_s[odd] = 0
+    if odd.any():
+        peaks[odd], signs[odd] = _main_peaks(trace, centres[odd])
+        offsets_s[odd] = 0
+    # A step correlates well with many a QRS, but never comes back.
+    around = windows(trace.smooth, peaks, _samples(trace, BASELINE_REACH_S))
+    likeness[_balance(around.T.copy()) < LEAST_BALANCE] = 0
     return Match(_summits_s(trace, peaks, signs) + offsets_s, likeness)
 
 
@@ -97,26 +117,43 @@ def _main_waves(trace: Trace, around: Values) -> tuple[Indices, Floats]:
     first is favoured, as R comes before S, and the more so the narrower the complex.
     """
     middle, reach = around.shape[1] // 2, _samples(trace, SEARCH_REACH_S)
-    lags = np.arange(-middle, middle + 1)[:, None] - np.arange(-reach, reach + 1)
-    blur = np.exp(-0.5 * (lags / (BASELINE_SD_S * trace.rate_hz)) ** 2)
-    inner = around @ ((lags == 0) - blur / blur.sum(axis=0)).astype(around.dtype)
+    inner = around @ _less_baseline(middle, reach, BASELINE_SD_S * trace.rate_hz)
+    # The corner before a steep wave stands out from the blur, but not from the level before it.
+    level = around[:, : middle - reach].mean(axis=1, keepdims=True)
+    limit = 1.5 * np.abs(around[:, middle - reach : middle + reach + 1] - level)
+    inner = np.maximum(np.minimum(inner, limit), -limit)
     top, bottom = inner.argmax(axis=1), inner.argmin(axis=1)
     share = np.interp(np.abs(top - bottom) / trace.rate_hz, WAVES_APART_S, FIRST_WAVE_SHARE)
     upward = inner.max(axis=1) > -inner.min(axis=1) * np.where(top < bottom, share, 1 / share)
     return np.where(upward, top, bottom) - reach, np.where(upward, 1.0, -1.0)
 
 
+@lru_cache(maxsize=4)
+def _less_baseline(outer_reach: int, reach: int, sd_samples: float) -> Values:
+    """The matrix that takes a row to its middle part, less a blurred copy of it."""
+    lags = np.arange(-outer_reach, outer_reach + 1)[:, None] - np.arange(-reach, reach + 1)
+    blur = np.exp(-0.5 * (lags / sd_samples) ** 2)
+    return np.asarray((lags == 0) - blur / blur.sum(axis=0), dtype=np.float32)
+
+
 def _could_be_qrs(trace: Trace, wave: Values) -> bool:
     """A loose electrode makes steps and spikes, and a pulse wave is blunt and lopsided."""
     slope = np.diff(wave)
-    gentle, steep = sorted([slope.max(), -slope.min()])
     sharpness = np.ptp(np.diff(slope)) * trace.rate_hz**2 / (np.ptp(wave) + 1e-30)
-    balance = 0.2 if sharpness > SHARPNESS_PER_S2[0] else 0.65
-    return bool(gentle > balance * steep and sharpness < SHARPNESS_PER_S2[1])
+    if sharpness > SHARPNESS_PER_S2[1]:  # a pacemaker's spike has a complex after it
+        return bool(median(np.abs(wave[np.abs(slope).argmax() :] - wave[0])) > 0.05 * np.ptp(wave))
+    return bool(_balance(wave) > (LEAST_BALANCE if sharpness > SHARPNESS_PER_S2[0] else 0.65))
+
+
+def _balance(columns: Values) -> Values:
+    """Of the steepest rise and the steepest fall, the gentler over the steeper."""
+    slope = columns[1:] - columns[:-1]
+    rise, fall = slope.max(axis=0), -slope.min(axis=0)
+    return np.asarray(np.minimum(rise, fall) / (np.maximum(rise, fall) + 1e-30))
 
 
 def _shape(trace: Trace, peaks: Indices, sign: Floats) -> Shape:
-    wave = _unit(windows(trace.smooth, peaks, _samples(trace, SHAPE_REACH_S))).mean(axis=0)
+    wave = standardised(windows(trace.smooth, peaks, _samples(trace, SHAPE_REACH_S))).mean(axis=0)
 
     summits = (_summits_s(trace, peaks, sign) - trace.raw_origin_s) * trace.raw_rate_hz
     nearest = np.rint(summits).astype(np.intp)
@@ -124,14 +161,14 @@ def _shape(trace: Trace, peaks: Indices, sign: Floats) -> Shape:
     time_s = np.arange(-reach, reach + 1) / trace.raw_rate_hz
     sharp = sign * _mean(windows(trace.raw, nearest, reach))
     sharp -= mains_hum(sharp, trace.raw_rate_hz)  # a very steady heart keeps step with the mains
-    sharp -= np.median(sharp)
+    sharp -= median(sharp)
     # Smoothing biases the peak and noise scatters it, so smooth only as much as the noise needs.
-    noise = np.median(np.abs(np.diff(sharp, 2))) / (np.ptp(sharp) or 1)
+    noise = median(np.abs(np.diff(sharp, 2))) / (np.ptp(sharp) or 1)
     sharp = smoothed(sharp, min(0.0005 + 0.08 * noise, 0.006) * trace.raw_rate_hz)
     near = np.abs(time_s) <= SNAP_S + 0.5 / trace.raw_rate_hz
     rounding_s = (summits - nearest).mean() / trace.raw_rate_hz
     peak_s = _crest_s(sharp, time_s, near) - rounding_s
-    return Shape(_unit(wave[None])[0], float(sign[0]), peak_s)
+    return Shape(standardised(wave[None])[0], float(sign[0]), peak_s)
 
 
 def _crest_s(wave: Floats, time_s: Floats, near: Mask) -> float:
@@ -161,15 +198,15 @@ def _slide(trace: Trace, centres: Indices, waves: Values) -> tuple[Values, Indic
     """The best correlation of each complex with each wave, and where the wave's middle then is."""
     width, slide = waves.shape[1], _samples(trace, SEARCH_REACH_S)
     around = windows(trace.smooth, centres, width // 2 + slide)
-    around = around - around[:, [around.shape[1] // 2]]
+    around -= around[:, [around.shape[1] // 2]]
 
     def slid(values: Values, kernel: Values) -> Values:
-        band = sliding_window_view(np.pad(kernel, 2 * slide), values.shape[1])[::-1]
-        return values @ np.ascontiguousarray(band.T, dtype=values.dtype)
+        return values @ banded(kernel, values.shape[1], 2 * slide + 1)
 
-    level, slope = _trend(width)
-    power = slid(around**2, np.ones(width)) - slid(around, level) ** 2 - slid(around, slope) ** 2
-    scale = 1 / np.sqrt(np.maximum(power, 1e-4 * power.max(axis=1, keepdims=True)) + 1e-36)
+    level, slope = trend(width)
+    power = slid(around**2, np.ones_like(level))
+    power -= slid(around, level) ** 2 + slid(around, slope) ** 2
+    scale = 1 / np.sqrt(np.maximum(power, 1e-4 * power[:, [slide]].clip(1e-30)))
     likeness = np.empty((len(centres), len(waves)), np.float32)
     at = np.empty(likeness.shape, np.intp)
     for column, wave in enumerate(waves):
@@ -183,18 +220,6 @@ def _slide(trace: Trace, centres: Indices, waves: Values) -> tuple[Values, Indic
 def _mean(rows: Values) -> Values:
     """With each row at the same scale, so that one artefact cannot outweigh the rest."""
     return np.asarray((1 / (np.ptp(rows, axis=1) + 1e-30)) @ rows / len(rows))
-
-
-def _unit(rows: Values) -> Values:
-    """Without offset or slope, and of length one."""
-    trend = _trend(rows.shape[1]).astype(rows.dtype)
-    level = rows - rows @ trend.T @ trend
-    return np.asarray(level / (np.linalg.norm(level, axis=1, keepdims=True) + 1e-30))
-
-
-def _trend(width: int) -> Floats:
-    ramp = np.arange(width) - width // 2
-    return np.array([np.full(width, width**-0.5), ramp / np.linalg.norm(ramp)])
 
 
 def _samples(trace: Trace, duration_s: float) -> int:

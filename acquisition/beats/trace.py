@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from pulseprior.acquisition.beats.series import Values, bridged, filtered, runs, windows
+from pulseprior.acquisition.beats.series import (
+    Values,
+    bridged,
+    extended,
+    filtered,
+    median,
+    runs,
+    windows,
+)
 from pulseprior.signals import Floats
 
 MAINS_HZ = (50.0, 60.0)
@@ -14,7 +23,8 @@ WORKING_RATE_HZ = 179.0
 PAD_S = 0.4
 QRS_HZ = 15.0
 QRS_WINDOW_S = 0.16
-HARMLESS_GAP_S = 0.012
+HARMLESS_GAP_S = 0.004
+LARGEST = 1e30
 FLAT_S = 0.25
 LONGEST_DIASTOLE_S = 2.5
 
@@ -30,17 +40,21 @@ class Trace:
     rate_hz: float
     origin_s: float
     duration_s: float
-    resolution: float
+    noise_floor: float
     lost: Floats
     """(start, end) rows, like `flat`."""
     flat: Floats
+
+    @property
+    def blind(self) -> Floats:
+        return np.concatenate([self.lost, self.flat])
 
     def envelope(self) -> Values:
         """The strength of the QRS band, at every second sample. It has no polarity."""
         reach = round(QRS_WINDOW_S / 2 * self.rate_hz)
         time_s = np.arange(-reach, reach + 1) / self.rate_hz
         taper = np.cos(np.pi * time_s / QRS_WINDOW_S) ** 2
-        padded = np.pad(self.smooth, reach, mode="edge")
+        padded = extended(self.smooth, reach)
         power = np.zeros((len(self.smooth) + 1) // 2, np.float32)
         # Each half of the wavelet is made blind to an offset or a slope, and so to drift.
         for wave, drift in ((np.cos, np.ones_like(time_s)), (np.sin, time_s)):
@@ -51,12 +65,12 @@ class Trace:
 
 
 def prepare(ecg: Values, rate_hz: float) -> Trace:
-    missing = ~np.isfinite(ecg)
     lost = np.empty((0, 2))
     flat = _flat_spans(ecg, rate_hz)
-    if missing.any():
+    if not -LARGEST < ecg.min() <= ecg.max() < LARGEST:
+        missing = ~(np.abs(ecg) < LARGEST)
         lost = runs(missing) / rate_hz
-        lost = lost[lost[:, 1] - lost[:, 0] > HARMLESS_GAP_S]
+        lost = lost[lost[:, 1] - lost[:, 0] > max(HARMLESS_GAP_S, 1.5 / rate_hz)]
         ecg = bridged(ecg, missing)
     pad = round(PAD_S * rate_hz)
     raw = _padded(ecg, pad, rate_hz)
@@ -75,7 +89,7 @@ def prepare(ecg: Values, rate_hz: float) -> Trace:
         rate_hz=dense_hz / step,
         origin_s=-pad / rate_hz + (len(kernel) - repeats) / 2 / dense_hz,
         duration_s=len(ecg) / rate_hz,
-        resolution=_resolution(raw[pad:-pad], rate_hz),
+        noise_floor=_noise_floor(raw[pad:-pad], rate_hz),
         lost=lost,
         flat=flat,
     )
@@ -83,26 +97,31 @@ def prepare(ecg: Values, rate_hz: float) -> Trace:
 
 def mains_hum(values: Values, rate_hz: float, lead_in: int = 0) -> Floats:
     """The hum in `values`, and in as many samples before them as `lead_in` says."""
-    harmonics_hz = [3 * hz for hz in MAINS_HZ if 3 * hz < 0.45 * rate_hz]
-    cycles = np.outer(np.arange(-lead_in, len(values)) / rate_hz, [*MAINS_HZ, *harmonics_hz])
-    waves = np.hstack([np.cos(2 * np.pi * cycles), np.sin(2 * np.pi * cycles)])
+    waves, design, ridge = _mains_waves(rate_hz, lead_in, len(values))
     # Differences keep the slow waves out of the fit, and reweighting keeps a QRS complex out.
-    design, change = np.diff(waves[lead_in:], axis=0), np.diff(values)
-    weighted = design.T
+    change = values[1:] - values[:-1]
+    misfit = np.zeros(len(change))
     for _ in range(3):
-        normal = weighted @ design
-        normal += 1e-7 * normal.trace() * np.eye(len(normal))
-        fit = np.linalg.solve(normal, weighted @ change)
-        misfit = np.abs(change - design @ fit)
-        weighted = design.T / (1 + 1.5 * misfit / (misfit.mean() or 1)) ** 2
-    return np.asarray(waves @ fit)
+        weighted = design / (1 + misfit * (1.5 * len(misfit) / (misfit.sum() or 1))) ** 2
+        fit = np.linalg.solve(weighted @ design.T + ridge, weighted @ change)
+        misfit = np.abs(change - fit @ design)
+    return np.asarray(fit @ waves)
+
+
+@lru_cache(maxsize=4)
+def _mains_waves(rate_hz: float, lead_in: int, count: int) -> tuple[Floats, Floats, Floats]:
+    harmonics_hz = [3 * hz for hz in MAINS_HZ if 3 * hz < 0.45 * rate_hz]
+    cycles = np.outer([*MAINS_HZ, *harmonics_hz], np.arange(-lead_in, count) / rate_hz)
+    waves = np.vstack([np.cos(2 * np.pi * cycles), np.sin(2 * np.pi * cycles)])
+    design = np.diff(waves[:, lead_in:])
+    return waves, design, 1e-7 * (design**2).sum() * np.eye(len(design))
 
 
 def _padded(ecg: Values, pad: int, rate_hz: float) -> Values:
     """Centred, scaled, and continued at both ends with its hum: hum that stops looks like a QRS."""
     raw = np.empty(len(ecg) + 2 * pad, np.float32)
     body = raw[pad:-pad]
-    centre = np.median(ecg[:: len(ecg) // 200 + 1].astype(np.float64))
+    centre = median(ecg[:: len(ecg) // 200 + 1])
     np.subtract(ecg, centre, out=body, casting="same_kind")
     body /= max(body.max(), -body.min()) or 1
     for inward in (raw, raw[::-1]):
@@ -111,11 +130,13 @@ def _padded(ecg: Values, pad: int, rate_hz: float) -> Values:
     return raw
 
 
-def _resolution(values: Values, rate_hz: float) -> float:
-    """The digitiser's step: the least difference among values from all over and from both peaks."""
+def _noise_floor(values: Values, rate_hz: float) -> float:
+    """The largest of rounding, a flicker of the digitiser's last digit, and what hum leaks."""
+    stride, half_cycle = len(values) // 500 + 1, round(rate_hz / sum(MAINS_HZ))
     peaks = windows(values, np.array([values.argmax(), values.argmin()]), int(rate_hz // 4))
-    steps = np.diff(np.sort(np.append(values[:: len(values) // 500 + 1], peaks)))
-    return float(steps[steps > 0].min(initial=1))
+    steps = np.diff(np.sort(np.append(values[::stride], peaks)))
+    hum = median(np.abs(values[half_cycle::stride] - values[:-half_cycle:stride]))
+    return max(1e-6, 0.15 * float(steps[steps > 0].min(initial=1)), 0.003 * float(hum))
 
 
 def _one_cycle(samples: float) -> Floats:
