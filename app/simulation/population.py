@@ -33,7 +33,7 @@ MEANS, SDS = np.array(list(POPULATION.values())).T
 
 
 def draw_truth(rng: np.random.Generator) -> Truth:
-    return as_truth(dict(zip(POPULATION, rng.normal(MEANS, SDS), strict=True)))
+    return as_truth(dict(zip(POPULATION, MEANS + SDS * rng.standard_normal(len(SDS)), strict=True)))
 
 
 def as_truth(values: Mapping[str, float]) -> Truth:

@@ -35,6 +35,7 @@ from pulseprior.study import Session, Study
 from pulseprior.tasks.simulation.virtual import run_virtual_session
 
 RATE_HZ = 250.0
+ADC_DECIMALS = 3
 MARGIN_S = 4.0
 STREAM = "synthetic"
 CHANNELS: dict[Role, str] = {"ecg": "ECG", "ppg": "PPG"}
@@ -102,10 +103,8 @@ def _play(
 
 def _record(session: Session, heart: SyntheticHeart, until_s: float) -> RecordingAdded:
     """Only up to the last block: nothing reads the signal during a game, and it fills the disk."""
-    channels = (
-        replace(heart.channel(name, -MARGIN_S, until_s + MARGIN_S, RATE_HZ), stream=STREAM)
-        for name in CHANNELS.values()
-    )
+    exact = (heart.channel(n, -MARGIN_S, until_s + MARGIN_S, RATE_HZ) for n in CHANNELS.values())
+    channels = (replace(c, samples=c.samples.round(ADC_DECIMALS), stream=STREAM) for c in exact)
     path = session.recording(take=1, part=1)
     write_xdf(path, Recording(tuple(channels)))
     references = {role: ChannelRef(stream=STREAM, channel=name) for role, name in CHANNELS.items()}

@@ -20,7 +20,7 @@ from pulseprior.signals import Floats
 
 # The compiled code has one shape, whatever is fitted: it compiles once for each learner, and a
 # series meets the same instructions alone as in any batch.
-ROWS, LANES, SEGMENT = 32, 16, 256
+ROWS, LANES, SEGMENT = 16, 64, 256
 Carry = tuple[State, Array]
 
 

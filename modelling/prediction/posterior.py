@@ -40,7 +40,7 @@ def describe_optima(
     columns["log_joint"] = objective(series, optima[:, None])[:, 0]
     with np.errstate(invalid="ignore"):
         evidence = np.where(stable, top.log_evidence(), np.nan)
-    for i in np.flatnonzero(stable & held.any(axis=1)):
+    for i in np.flatnonzero(stable & held.any(axis=1)).tolist():
         evidence[i] = integrated_log_evidence(
             objective, series[i], optima[i], reach[i] / Z_95, parameters
         )

@@ -13,16 +13,19 @@ from pulseprior.modelling.optimise import Quadratic
 from pulseprior.modelling.parameters import Z_95
 from pulseprior.modelling.tapping.block import PULSE_DELAY_S, Spans, TappingBlock
 from pulseprior.modelling.tapping.models import fit_learning, fit_perception, sigmoid, tap_log_odds
-from pulseprior.modelling.tapping.phase import cycles, phase_p, tap_phases
+from pulseprior.modelling.tapping.phase import Phases, cycles, expected_phase_p, phase_p, tap_phases
 from pulseprior.modelling.tapping.windows import pulse_windows, shifted_counts, tapped
 from pulseprior.signals import BadStretch, Floats
 
 LEAST_PULSES = 3
 LEAST_TAPS = 8
+LEAST_CYCLES = 25
 BATCH_BLOCKS = 512
 SIGNIFICANT = 0.05
 TOO_REGULAR_SD_S = 0.02
 CLOCKLIKE_SD_S = 0.005
+RAYLEIGH_LIMIT = 3.0
+POWERFUL_EXPECTED_P = 0.02
 CLEAR_IP = 0.15
 
 
@@ -98,12 +101,9 @@ def _phase_measures(block: TappingBlock, ip: float) -> dict[str, object]:
     phases = tap_phases(block)
     if phases is None or len(phases.angles_rad) < LEAST_TAPS:
         return {}
-    p = phase_p(cycles(block))
-    # Only the heart's irregularity can tell following it from tapping steadily beside it.
-    if p < SIGNIFICANT and phases.interval_sd_s >= CLOCKLIKE_SD_S:
-        verdict = "follows"
-    else:
-        verdict = "cannot_tell" if phases.interval_sd_s < TOO_REGULAR_SD_S else "not_detected"
+    spans = cycles(block)
+    p = phase_p(spans)
+    verdict = _verdict(p, phases, spans)
     centred = _ip(pulse_windows(block, phases.latency_s - phases.interval_s / 4))
     return {
         "phase_consistency": abs(phases.resultant),
@@ -114,6 +114,20 @@ def _phase_measures(block: TappingBlock, ip: float) -> dict[str, object]:
         "ip_centred": centred,
         "straddles_edge": int(verdict == "follows" and centred >= max(CLEAR_IP, 2 * ip)),
     }
+
+
+def _verdict(p: float, phases: Phases, spans: Spans) -> str:
+    """Only irregularity in the beats can tell following them from tapping steadily beside them."""
+    if p < SIGNIFICANT and phases.interval_sd_s >= CLOCKLIKE_SD_S:
+        return "follows"
+    consistency = abs(phases.resultant)
+    clustered = len(spans.taps) * consistency**2 > RAYLEIGH_LIMIT
+    weak_test = (
+        phases.interval_sd_s < TOO_REGULAR_SD_S
+        or spans.count < LEAST_CYCLES
+        or (clustered and expected_phase_p(spans, consistency) > POWERFUL_EXPECTED_P)
+    )
+    return "cannot_tell" if weak_test else "not_detected"
 
 
 def _ip(windows: Spans) -> float:

@@ -12,6 +12,8 @@ from pulseprior.signals import Floats
 
 GRID_PER_CYCLE = 48
 TURN = 2 * np.pi
+LOGISTIC_PER_Z = 1.702
+"""With this slope the logistic curve is within 0.01 of the normal one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +63,29 @@ def phase_p(spans: Spans) -> float:
     rhythm. An alignment scores its best resultant length over one cycle of delay. A late tap is
     then compared with the beat that caused it, and power does not fall with latency.
     """
+    scores = _alignment_scores(spans, spans.taps)
+    n_alignments = 2 * spans.count
+    as_good = n_alignments * (scores >= scores[0, 0] * (1 - 1e-9)).mean()
+    # Real rhythms drift, so the test is not quite exact. One more alignment errs on the safe side.
+    return float((as_good + 1) / (n_alignments + 1))
+
+
+def expected_phase_p(spans: Spans, consistency: float) -> float:
+    """What `phase_p` would be on average if so many taps, so consistent, did follow the beats.
+
+    It is high where the rhythm repeats itself, because wrong alignments then fit nearly as well.
+    """
+    scores = _alignment_scores(spans, spans.edges[:-1])
+    mismatch = np.maximum(1 - scores / scores[0, 0], 0)
+    lead_z = consistency * np.sqrt(len(spans.taps) * mismatch / max(1 - consistency**4, 1e-9))
+    return float((1 - np.tanh(LOGISTIC_PER_Z / 2 * lead_z)).mean() / 2)
+
+
+def _alignment_scores(spans: Spans, taps_s: Floats) -> Floats:
+    """[forwards or mirrored, shift]; the true alignment is the first."""
     size = 1 << int(np.ceil(np.log2(GRID_PER_CYCLE * spans.count)))
     step_s = spans.duration_s / size
-    cell, past = np.divmod(spans.taps / step_s, 1)
+    cell, past = np.divmod(taps_s / step_s, 1)
     cells = np.concatenate([cell, cell + 1]).astype(int) % size
     taps = np.fft.fft(np.bincount(cells, np.concatenate([1 - past, past]), size))
     heart = np.fft.fft(np.exp(1j * _angles(spans, np.arange(size) * step_s)))
@@ -73,8 +95,10 @@ def phase_p(spans: Spans) -> float:
         reach = min(covered, cycle - covered)
         scores = np.maximum(scores, np.roll(scores, -reach, axis=1))
         covered += reach
-    return float((scores >= scores[0, 0] * (1 - 1e-9)).mean())
+    return np.asarray(scores)
 
 
 def _angles(spans: Spans, times_s: ArrayLike) -> Floats:
-    return np.asarray(TURN * np.interp(times_s, spans.edges, np.arange(spans.count + 1)))
+    return np.asarray(
+        TURN * np.interp(np.asarray(times_s, float), spans.edges, np.arange(spans.count + 1))
+    )

@@ -156,6 +156,15 @@ def test_a_regular_heart_cannot_tell():
     assert set(fits["phase_verdict"]) == {"cannot_tell"}
 
 
+def test_a_follower_of_a_rhythm_that_repeats_is_not_called_a_steady_tapper():
+    beats = np.cumsum(0.8 + 0.06 * np.sin(np.arange(72) * 2 * np.pi / 5))
+    scatter = np.random.default_rng(0).normal(0.3, 0.12, (100, 72))
+    verdicts = fit_all((beats, beats + late) for late in scatter)["phase_verdict"].value_counts()
+    assert verdicts["cannot_tell"] > 20 and verdicts.get("not_detected", 0) <= 5
+    steady = fit_all((BEATS, steady_tapper(BEATS, seed)) for seed in range(40))
+    assert (steady["phase_verdict"] == "not_detected").mean() > 0.7
+
+
 def test_the_learning_model_recovers_a_long_block():
     block = TappingBlock.of(irregular_beats(0, n_beats=1500), [])
     row = fit_tapping(block.beats, simulate_taps(block, [0.8, -0.5, 0], np.random.default_rng(0)))

@@ -120,6 +120,7 @@ def _outcomes(blocks: Sequence[SequenceBlock], length: float) -> pd.DataFrame:
 def _draw(learner: Learner, n_people: int, rng: np.random.Generator) -> pd.DataFrame:
     """From the population, or from its prior for a parameter that only a rival has."""
     spreads = [POPULATION.get(p.name, (p.prior_mean, p.prior_sd)) for p in learner.estimated]
-    values = rng.normal(*np.transpose(spreads), (n_people, len(spreads)))
+    means, sds = np.transpose(spreads)
+    values = means + sds * rng.standard_normal((n_people, len(spreads)))
     names = [parameter.name for parameter in learner.estimated]
     return pd.DataFrame(values.clip(*bounds(learner.estimated)), columns=names)
