@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,6 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from pulseprior.acquisition import lsl
 from pulseprior.acquisition.bridges.acqknowledge import serve_acqknowledge
@@ -20,7 +23,8 @@ from pulseprior.acquisition.bridges.playback import (
     serve_tracks,
 )
 from pulseprior.acquisition.synthetic import SyntheticHeart
-from pulseprior.app.processes import Child
+from pulseprior.app.processes import ORPHAN_GRACE_S, Child
+from pulseprior.errors import UserError
 from pulseprior.protocols.rig import Bridge, Network, Rig
 from pulseprior.records import Role
 from pulseprior.signals import Channel
@@ -49,15 +53,32 @@ def serving(bridge: Callable[..., None], *arguments: object) -> Iterator[Child]:
 def serve_bridge(link: Connection, network: Network, settings: Bridge, start_s: float) -> None:
     """A synthetic bridge serves `SyntheticHeart()`, with its time 0 at `start_s`."""
     lsl.configure(network)
-    match settings.source:
-        case "acqknowledge":
-            serve_acqknowledge(link, settings)
-        case "mpdev":
-            serve_mpdev(link, settings)
-        case "synthetic":
-            idle = [Track(name, "V", HEART_RATE_HZ, np.zeros_like) for name in ("Trigger", "Sound")]
-            tracks = heart_tracks(SyntheticHeart()) + idle
-            serve_tracks(link, network, settings.name, start_s, tracks, settings.delay_s)
+    with _only_bridge_named(settings.name):
+        match settings.source:
+            case "acqknowledge":
+                serve_acqknowledge(link, settings)
+            case "mpdev":
+                serve_mpdev(link, settings)
+            case "synthetic":
+                idle = [Track(n, "V", HEART_RATE_HZ, np.zeros_like) for n in ("Trigger", "Sound")]
+                tracks = heart_tracks(SyntheticHeart()) + idle
+                serve_tracks(link, network, settings.name, start_s, tracks, settings.delay_s)
+
+
+@contextmanager
+def _only_bridge_named(name: str) -> Iterator[None]:
+    """A second one could take the device from a running session."""
+    key = hashlib.sha256(f"{Path.home()}/{name}".encode()).hexdigest()[:16]
+    lock = FileLock(Path(tempfile.gettempdir()) / f"pulseprior-bridge-{key}.lock")
+    try:
+        held = lock.acquire(timeout=2 * ORPHAN_GRACE_S)
+    except Timeout:
+        raise UserError(
+            f"A bridge named {name!r} is already running on this computer, for a session, a check "
+            "or `pulseprior bridge`. Let that one finish, or close it."
+        ) from None
+    with held:
+        yield
 
 
 def replayed_channels(

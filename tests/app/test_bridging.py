@@ -10,9 +10,10 @@ from streams import unique_name, wait_until
 from pulseprior.acquisition import lsl
 from pulseprior.acquisition.lsl.monitor import Monitor
 from pulseprior.app.bridging import replayed_channels, running_bridge
+from pulseprior.app.bridging.background import serve_bridge
 from pulseprior.errors import UserError
 from pulseprior.protocols.loader import load_rig
-from pulseprior.protocols.rig import Bridge, Rig, Source
+from pulseprior.protocols.rig import Bridge, Network, Rig, Source
 from pulseprior.protocols.rigs import copy_example_rig, example_rigs
 from pulseprior.records import Delay
 
@@ -101,7 +102,7 @@ def test_a_real_recording_is_replayed_at_each_channels_rate(shared_data):
 
 
 @pytest.mark.live
-def test_a_rig_starts_and_stops_its_bridge():
+def test_a_rig_starts_and_stops_its_bridge_and_a_second_leaves_the_device_alone():
     with AcqKnowledge() as server:
         bridge = Bridge(
             source="acqknowledge", name=unique_name(), host="localhost", port=server.port
@@ -110,6 +111,10 @@ def test_a_rig_starts_and_stops_its_bridge():
             located = lsl.resolve({"ecg": Source(stream=bridge.name, channel="ECG")})
             assert server.acquiring
             assert not located["ecg"].stream.simulated
+            calls = len(server.calls)
+            with pytest.raises(UserError, match="already running"):
+                serve_bridge(None, Network(), bridge, 0)
+            assert len(server.calls) == calls
         assert not (child.alive or server.acquiring)
 
 
