@@ -1,0 +1,153 @@
+"""Whole sessions through the command line: real window, keys, LSL and processes."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import pyxdf
+from liverun import ALIEN, REST, TAPPING, Lab, kill, now, without_desktop
+
+from pulseprior.app.derive.takes import only
+from pulseprior.app.virtual import has_null_sink, has_virtual_screen, virtual_screen
+from pulseprior.checksums import changed_files
+from pulseprior.eventlog import read_events
+from pulseprior.events import Alarm, BlockStart, Diagnostics, TakeEnd, Tap, Trial
+from pulseprior.files import read_tsv
+from pulseprior.manifest import read_manifest
+from pulseprior.protocols.schema import Plan, Protocol
+from pulseprior.protocols.sequences import session_blocks
+from pulseprior.study import Study
+
+pytestmark = [
+    pytest.mark.live,
+    pytest.mark.skipif(not (has_virtual_screen() and has_null_sink()), reason="needs Xvfb, Pulse"),
+]
+
+
+def test_the_demo_sends_a_real_ecg_through_lsl_to_a_report_and_valid_bids(
+    pulseprior, shared_data, tmp_path
+):
+    ecg = shared_data / "recordings" / "physio-5.0.1.acq"
+    said = pulseprior("demo", "--study", tmp_path, "--ecg", ecg, env=without_desktop()).stdout
+    (session,) = Study(tmp_path).sessions()
+    assert str(session.report) in said
+    assert "Simulated data" in session.report.read_text(encoding="utf-8")
+    tapping = read_tsv(session.study.table("tapping"))
+    assert list(tapping["condition"]) == ["guessing", "tone", "no_guessing", "breath_hold"]
+    assert set(tapping["verdict"]) == {"usable"}
+    assert tapping.filter(like="rating_").notna().all(axis=None)
+    assert np.isfinite(read_tsv(session.study.table("prediction"))["omega"]).all()
+
+    events = read_events(session.events)
+    streams, _ = pyxdf.load_xdf(session.recording(1, 1))
+    (markers,) = (s for s in streams if s["info"]["type"] == ["Markers"])
+    marked = markers["time_stamps"][[label == ["tap"] for label in markers["time_series"]]]
+    assert marked == pytest.approx([tap.t for tap in only(Tap, events)], abs=0.001)
+    assert "psychtoolbox" in str(only(Diagnostics, events)[0].facts).lower()
+    assert changed_files(session.raw) == []
+    validator = Path(sys.executable).with_name("bids-validator-deno")
+    checked = subprocess.run([validator, tmp_path], capture_output=True, text=True, check=False)
+    assert checked.returncode == 0, checked.stdout
+
+
+def test_a_real_run_refuses_without_its_stream_and_sound_and_leaves_nothing(pulseprior, tmp_path):
+    rig = tmp_path / "rig.toml"
+    rig.write_text('[channels.ecg]\nstream = "absent"\nchannel = 1\n[speaker]\ndevice = "absent"\n')
+    options = ["--study", tmp_path / "study", "--participant", "P1", "--rig", rig]
+    with virtual_screen() as screen:
+        said = pulseprior("run", "full", *options, fails=True, env=os.environ | screen).stderr
+    assert "No LSL stream" in said
+    assert "speaker" in said.lower()
+    assert not (tmp_path / "study").exists()
+
+
+def test_a_real_run_refuses_a_synthetic_heart(pulseprior, tmp_path):
+    lab = Lab(tmp_path, [REST.format(5)])
+    assert "is a simulation" in pulseprior(*lab.arguments(), fails=True).stderr
+    assert not lab.session.raw.exists()
+
+
+def test_a_killed_session_keeps_its_data_and_resumes_to_the_same_end(pulseprior, tmp_path):
+    backups = tmp_path / "backups"
+    backups.mkdir()
+    steps = [TAPPING.format(6, ["guessing"]), ALIEN.format(24)]
+    lab, rng = Lab(tmp_path, steps, rig=f"backup = '{backups}'"), random.Random(3)
+    moments = [("all", BlockStart), ("task", Trial), ("supervisor", Trial), ("recorder", Trial)]
+    for place, (victim, awaited) in enumerate(moments):
+        with lab.start("--simulate", *["--resume"] * bool(place)) as run:
+            run.until(lambda: run.events(awaited))  # noqa: B023
+            time.sleep(rng.uniform(0.5, 1.5))
+            damage = kill(run, victim)
+        assert damage.lost_trials == 0
+        assert damage.lost_signal_s < 1
+    with lab.start("--simulate", "--resume") as run:
+        assert run.end() == 0, run.output
+
+    manifest, trials = read_manifest(lab.session.manifest), only(Trial, lab.events())
+    plan = Plan(counterbalance=manifest.counterbalance, seed=manifest.seed)
+    (planned,) = session_blocks(Protocol.model_validate(manifest.protocol), plan)[1]
+    assert [trial.outcome for trial in trials] == [draw.outcome for draw in planned.draws]
+    assert trials[-1].score == pytest.approx(sum(trial.points for trial in trials))
+    runs = read_tsv(lab.session.study.table("tapping"))
+    assert runs[["run", "counts"]].to_numpy().tolist() == [[1, 0], [2, 1]]
+    assert Study(backups / "study").session("P1", 1).events.read_bytes() == (
+        lab.session.events.read_bytes()
+    )
+    assert "never overwritten" in pulseprior(*lab.arguments("--simulate"), fails=True).stderr
+    assert "is finished" in pulseprior(*lab.arguments("--resume"), fails=True).stderr
+
+
+def test_a_dead_stream_raises_the_alarm_comes_back_and_the_block_is_repeated(pulseprior, tmp_path):
+    lab = Lab(tmp_path, [TAPPING.format(7, ["guessing"])])
+    with lab.start("--simulate") as run:
+        run.until(lambda: run.events(BlockStart))
+        run.type("p")
+        died_s = now()
+        run.member("bridge").kill()
+        alarm, *_ = run.until(lambda: run.events(Alarm))
+        assert alarm.t - died_s < 2
+        run.until(lambda: "to repeat it" in run.output and "back to normal" in run.output)
+        assert "in use" in pulseprior(*lab.arguments("--simulate", "--resume"), fails=True).stderr
+        run.type("r the cable came out")
+        assert run.end() == 0, run.output
+    first, second = read_tsv(lab.session.study.table("tapping")).itertuples()
+    assert (first.counts, first.decision_reason) == (0, "the cable came out")
+    assert (second.counts, second.verdict) == (1, "usable")
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "study"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True, check=False).returncode:
+        pytest.skip("needs the right to mount a small file system")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_full_disk_is_caught_before_the_start_and_stops_a_session_cleanly(
+    pulseprior, small_disk, tmp_path
+):
+    lab, filler = Lab(tmp_path, [REST.format(1), ALIEN.format(60)]), small_disk / "filler"
+    filler.write_bytes(bytes(150 * 2**20))
+    refusal = pulseprior(*lab.arguments("--simulate"), fails=True, env=without_desktop())
+    assert "Free some space" in refusal.stderr
+    filler.unlink()
+    with lab.start("--simulate") as run:
+        run.until(lambda: run.events(Trial))
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(shutil.disk_usage(small_disk).total))
+        assert run.end() == 1
+    assert "--resume" in run.output
+    (end,) = run.events(TakeEnd)
+    assert "disk" in end.reason
+    filler.unlink()
+    pulseprior("fit", small_disk)
+    assert read_tsv(lab.session.study.table("prediction"))["n_trials"][0] == len(run.events(Trial))
