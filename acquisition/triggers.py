@@ -146,9 +146,13 @@ class _Parallel:
             raise UserError("macOS has no parallel port. Use a serial trigger box.")
         from psychopy import parallel
 
-        if parallel.ParallelPort is None:
-            raise UserError("The parallel port has no driver. Install inpoutx64.dll.")
-        self._port = parallel.ParallelPort(int(address, 16) if sys.platform == "win32" else address)
+        place = int(address, 16) if sys.platform == "win32" else address
+        try:
+            self._port = parallel.ParallelPort(place)
+        except (TypeError, AttributeError) as error:  # no driver, on Python 3.11 and on 3.12
+            raise UserError(
+                "The parallel port has no driver. Install InpOut, with inpoutx64.dll in System32."
+            ) from error
 
     def write(self, code: int) -> None:
         self._port.setData(code)

@@ -2,6 +2,9 @@
 
 A second process sends X11 key events and notes the time just before each. A third reads the same
 keyboard with PsychoPy's `getKeys`, sixty times a second. Needs Linux, Xvfb and PulseAudio.
+
+Root gets the `ptb` backend, as Windows and macOS do. Other Linux users get `x11`, and no peer.
+To measure that as root: setpriv --bounding-set=-sys_nice python benchmarks/taps.py
 """
 
 from __future__ import annotations
@@ -25,6 +28,7 @@ from pulseprior.tasks.ports import Stage
 from pulseprior.tasks.presenter import task_keys
 from pulseprior.tasks.psychopy_adapter.clock import PsychopyClock
 from pulseprior.tasks.psychopy_adapter.keys import PsychopyKeys
+from pulseprior.tasks.psychopy_adapter.ptb_queue import would_crash
 from pulseprior.tasks.psychopy_adapter.speaker import PsychopySpeaker
 from pulseprior.tasks.session import run_session
 from pulseprior.tasks.simulation.player import played_by
@@ -81,14 +85,14 @@ def poll_psychopy(link: Connection) -> None:
     from psychopy import logging
     from psychopy.hardware.keyboard import Keyboard
 
-    keyboard, clock, stamps_s = Keyboard(backend="ptb"), PsychopyClock(now), []
+    keyboard = None if would_crash() else Keyboard(backend="ptb")
+    clock, stamps_s = PsychopyClock(now), []
     link.send("ready")
-    while not link.poll(1 / 60):
+    while keyboard and not link.poll(1 / 60):
         for key in keyboard.getKeys(["space"], waitRelease=False):
             stamp_s = key.tDown + logging.defaultClock.getLastResetTime()
             stamps_s.append(clock.to_session(stamp_s, now()))
     link.send(stamps_s)
-    keyboard.stop()
 
 
 class Announcer:
@@ -119,12 +123,12 @@ def play(link: Connection, display: str, protocol_file: Path) -> None:
         stage = played_by(stage, Announcer(injector), hands, seed=0)
         run_session(load_protocol(protocol_file), stage, Plan())
         injector.send("report"), peer.send("report")
-        link.send((events, injector.receive(), peer.receive()))
+        link.send((events, injector.receive(), peer.receive(), keys.facts()))
 
 
 def row(name: str, pressed_s: np.ndarray, all_pressed_s: np.ndarray, stamps_s: np.ndarray) -> str:
-    """Each stamp belongs to the last press before it."""
-    owners_s = all_pressed_s[np.searchsorted(all_pressed_s, stamps_s + 0.0005) - 1]
+    """Each stamp belongs to the last press before it, give or take its rounding."""
+    owners_s = all_pressed_s[np.searchsorted(all_pressed_s, stamps_s + 0.002) - 1]
     own = np.isin(owners_s, pressed_s)
     found = len(set(owners_s[own]))
     errors_ms = 1000 * np.abs(stamps_s - owners_s)[own]
@@ -139,7 +143,7 @@ def main() -> None:
         protocol_file.write_text(PROTOCOL * (1 if "--quick" in sys.argv else 5), encoding="utf-8")
         room = stack.enter_context(virtual_screen()) | stack.enter_context(null_sink())
         task = Child("task", play, room["DISPLAY"], protocol_file, environment=room)
-        events, injected, peer_s = stack.enter_context(task).receive()
+        events, injected, peer_s, facts = stack.enter_context(task).receive()
     kinds, pressed_s = map(np.array, injected)
     taps_s = np.array([event.t for event in events if isinstance(event, Tap)])
     starts_s = [event.t for event in events if isinstance(event, BlockStart)]
@@ -148,10 +152,15 @@ def main() -> None:
 
     print("| Presses | Injected | Logged as taps | Doubled | Median error, ms | 99% | Worst |")
     print("|---|---|---|---|---|---|---|")
-    print(row("All taps", meant_s, pressed_s, taps_s))
+    print(
+        row(f"All taps, by the `{facts['keyboard_backend']}` backend", meant_s, pressed_s, taps_s)
+    )
     for kind in (SHORT, USUAL, REPEATING, ACROSS_END, BEFORE_START):
         print(row(kind, pressed_s[kinds == kind], pressed_s, taps_s))
-    print(row("All taps, by PsychoPy's `getKeys(waitRelease=False)`", meant_s, pressed_s, peer_s))
+    if not would_crash():
+        print(
+            row("All taps, by PsychoPy's `getKeys(waitRelease=False)`", meant_s, pressed_s, peer_s)
+        )
 
 
 if __name__ == "__main__":

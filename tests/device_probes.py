@@ -10,6 +10,7 @@ import numpy as np
 
 from pulseprior.app.virtual import XtestHands
 from pulseprior.protocols.rig import SpeakerSettings
+from pulseprior.tasks.psychopy_adapter import keys as keys_module
 from pulseprior.tasks.psychopy_adapter.clock import PsychopyClock
 from pulseprior.tasks.psychopy_adapter.keys import PsychopyKeys
 from pulseprior.tasks.psychopy_adapter.speaker import PsychopySpeaker
@@ -31,13 +32,18 @@ def move_space(screen, kind):
     screen.sync()
 
 
-def press_keys(link):
+def use_backend(name):
+    keys_module.would_crash = lambda: name == "x11"
+
+
+def press_keys(link, backend):
     """Each scene gives its events, and the times between which its presses were made."""
     from psychopy import logging
     from psychopy.clock import Clock
     from Xlib import X
     from Xlib.display import Display
 
+    use_backend(backend)
     screen, clock = Display(), PsychopyClock(now)
     hands = XtestHands(os.environ["DISPLAY"], now)
     keys = PsychopyKeys(clock, ["space", "left"])
@@ -82,13 +88,14 @@ def press_keys(link):
     link.send(scenes)
 
 
-def press_while_the_date_jumps(link, faketime_file):
+def press_while_the_date_jumps(link, backend, faketime_file):
     from Xlib import X
     from Xlib.display import Display
 
     time.sleep = lambda seconds: select.select(
         [], [], [], seconds
     )  # libfaketime breaks the real one
+    use_backend(backend)
     screen, clock = Display(), PsychopyClock(now)
     with closing(PsychopyKeys(clock, ["space"])) as keys:
         date_s, start_s = time.time(), now()

@@ -157,6 +157,8 @@ def _measure(rig: Rig, monitor: Monitor, role: Role, sent_s: Floats, known_s: fl
 def _wait_for_samples(monitor: Monitor, role: Role, until_s: float) -> None:
     time.sleep(max(0, until_s - now()))
     while not len((recent := monitor.recent(role, TIMEOUT_S)).samples) or recent.end_s < until_s:
+        if problem := monitor.problem(role):
+            raise UserError(problem)
         if now() > until_s + TIMEOUT_S:
             raise UserError(f"The {role} channel sends nothing. Start acquisition on the device.")
         time.sleep(0.1)

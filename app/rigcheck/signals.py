@@ -42,7 +42,9 @@ def check_signals(monitor: Monitor, rig: Rig) -> list[Finding]:
     channels = {role: monitor.recent(role, LISTEN_S) for role in monitor.located}
     roles = {located.stream: role for role, located in reversed(monitor.located.items())}
     findings = [
-        check_stream(stream, channels[role], monitor.silent_for_s(role), now())
+        Finding("Stream", False, problem)
+        if (problem := monitor.problem(role))
+        else check_stream(stream, channels[role], monitor.silent_for_s(role), now())
         for stream, role in reversed(roles.items())
     ]
     if not rig.simulated and any(stream.simulated for stream in roles):

@@ -14,12 +14,21 @@ SMALLEST_STEP_S = 0.0005
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """Session time minus GetSecs, known to within `width_s`."""
+class Reading:
+    """Session time minus another clock's, known to within `width_s`."""
 
     width_s: float
     offset_s: float
     at_s: float
+
+
+def compare_clocks(now: Now, other: Now) -> Reading:
+    """The tightest of a few brackets, since any one may be interrupted."""
+    readings = []
+    for _ in range(BRACKETS):
+        before, stamp, after = now(), other(), now()
+        readings.append(Reading(after - before, (before + after) / 2 - stamp, after))
+    return min(readings, key=lambda reading: reading.width_s)
 
 
 class PsychopyClock:
@@ -27,12 +36,12 @@ class PsychopyClock:
 
     def __init__(self, now: Now) -> None:
         self.now = now
-        self._latest = self._read()
-        self._before_step: _Reading | None = None
+        self._latest = compare_clocks(self.now, psychopy_clock.getTime)
+        self._before_step: Reading | None = None
         self._steps_s: list[float] = []
 
     def sync(self) -> None:
-        reading = self._read()
+        reading = compare_clocks(self.now, psychopy_clock.getTime)
         change_s = self._latest.offset_s - reading.offset_s
         if abs(change_s) > SMALLEST_STEP_S + reading.width_s + self._latest.width_s:
             self._before_step = self._latest
@@ -54,11 +63,3 @@ class PsychopyClock:
             "psychopy_clock_uncertainty_s": self._latest.width_s / 2,
             "psychopy_clock_steps_s": list(self._steps_s),
         }
-
-    def _read(self) -> _Reading:
-        """The tightest of a few brackets, since any one may be interrupted."""
-        readings = []
-        for _ in range(BRACKETS):
-            before, stamp, after = self.now(), psychopy_clock.getTime(), self.now()
-            readings.append(_Reading(after - before, (before + after) / 2 - stamp, after))
-        return min(readings, key=lambda reading: reading.width_s)

@@ -90,9 +90,20 @@ def test_a_port_that_hangs_and_then_fails_never_holds_up_the_sender():
     assert "unplugged" in output.problem
 
 
-@pytest.mark.parametrize(("system", "fix"), [("darwin", "serial trigger box"), ("win32", "inpout")])
-def test_a_system_with_no_parallel_driver_is_refused(monkeypatch, system, fix):
-    monkeypatch.setattr(parallel, "ParallelPort", None)
+def without_its_library(address):
+    raise AttributeError("inpoutx64")
+
+
+@pytest.mark.parametrize(
+    ("system", "driver", "fix"),
+    [
+        ("darwin", ParallelPort, "serial trigger box"),
+        ("win32", None, "inpout"),
+        ("win32", without_its_library, "inpout"),
+    ],
+)
+def test_a_system_with_no_parallel_driver_is_refused(monkeypatch, system, driver, fix):
+    monkeypatch.setattr(parallel, "ParallelPort", driver)
     monkeypatch.setattr(sys, "platform", system)
     with pytest.raises(UserError, match=fix):
         open_triggers(Triggers(kind="parallel", port="0x0378"))

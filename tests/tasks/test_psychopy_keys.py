@@ -1,4 +1,7 @@
+import os
+import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,10 +14,14 @@ from pulseprior.app.processes import Child
 from pulseprior.app.virtual import has_virtual_screen, virtual_screen
 from pulseprior.errors import UserError
 from pulseprior.tasks.psychopy_adapter import clock as clock_module
+from pulseprior.tasks.psychopy_adapter import keys as keys_module
+from pulseprior.tasks.psychopy_adapter import x11_queue
 from pulseprior.tasks.psychopy_adapter.clock import PsychopyClock
 from pulseprior.tasks.psychopy_adapter.keys import PsychopyKeys, key_codes, psychopy_keyboard
+from pulseprior.tasks.psychopy_adapter.ptb_queue import would_crash
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+ROUNDING_S = 0.002
 DOWN, UP = ("space", True), ("space", False)
 
 
@@ -26,9 +33,16 @@ def screen():
         yield variables
 
 
+@pytest.fixture(scope="module", params=["ptb", "x11"])
+def backend(request):
+    if request.param == "ptb" and would_crash():
+        pytest.skip("Psychtoolbox needs the right to real-time priority")
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def scenes(screen):
-    with Child("keyboard", device_probes.press_keys, environment=screen) as child:
+def scenes(screen, backend):
+    with Child("keyboard", device_probes.press_keys, backend, environment=screen) as child:
         return child.receive(200)
 
 
@@ -49,7 +63,7 @@ def test_real_key_events_come_once_each_on_the_session_clock(scenes, scene, expe
     start_s, events, end_s = scenes[scene]
     assert [(event.key, event.down) for event in events] == expected
     assert all(event.t < end_s for event in events)
-    assert scene == "held" or events[0].t > start_s
+    assert scene == "held" or events[0].t > start_s - ROUNDING_S
 
 
 @pytest.mark.live
@@ -65,7 +79,7 @@ def test_a_press_is_stamped_when_it_happens_and_not_when_it_is_polled(scenes):
 
 @pytest.mark.live
 @pytest.mark.skipif(not FAKETIME, reason="needs libfaketime")
-def test_steps_of_the_wall_clock_move_no_stamp(screen, tmp_path, monkeypatch):
+def test_steps_of_the_wall_clock_move_no_stamp(screen, backend, tmp_path, monkeypatch):
     offset = tmp_path / "offset"  # only the child's idea of the date changes
     offset.write_text("+0000")
     monkeypatch.setenv("LD_PRELOAD", str(FAKETIME))
@@ -73,12 +87,45 @@ def test_steps_of_the_wall_clock_move_no_stamp(screen, tmp_path, monkeypatch):
     monkeypatch.setenv("FAKETIME_NO_CACHE", "1")
     monkeypatch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
     probe = device_probes.press_while_the_date_jumps
-    with Child("keyboard", probe, offset, environment=screen) as child:
+    with Child("keyboard", probe, backend, offset, environment=screen) as child:
         start_s, events, end_s, date_moved_s, facts = child.receive(60)
     assert date_moved_s < -3500
     assert facts["psychopy_clock_steps_s"] == []
     assert [(event.key, event.down) for event in events] == [DOWN, UP] * 2
-    assert all(start_s < event.t < end_s for event in events)
+    assert all(start_s - ROUNDING_S < event.t < end_s for event in events)
+
+
+OPEN_KEYS = """
+import time
+from pulseprior.tasks.psychopy_adapter import clock, keys
+print(keys.PsychopyKeys(clock.PsychopyClock(time.monotonic), ["space"]).facts()["keyboard_backend"])
+"""
+
+
+@pytest.mark.live
+def test_a_user_with_no_right_to_real_time_priority_gets_keys_and_no_crash(screen):
+    unprivileged = ["prlimit", "--rtprio=0"]
+    if os.geteuid() == 0:
+        unprivileged += ["setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice"]
+    command = [*unprivileged, sys.executable, "-c", OPEN_KEYS]
+    assert subprocess.check_output(command, env=os.environ | screen, text=True).strip() == "x11"
+
+
+@pytest.mark.live
+def test_a_desktop_on_another_clock_is_refused(screen, monkeypatch):
+    monkeypatch.setenv("DISPLAY", screen["DISPLAY"])
+    monkeypatch.setattr(x11_queue, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 99))
+    queue = x11_queue.X11Queue(time.monotonic)
+    with pytest.raises(UserError, match="another computer's clock"):
+        queue.start()
+    queue.close()
+
+
+@given(up_days=st.floats(0, 400), age_s=st.floats(0, 60))
+def test_the_x_servers_stamps_hold_after_their_counter_wraps(up_days, age_s):
+    pressed_s = 86400 * up_days
+    found_s = x11_queue.monotonic_time_s(int(1000 * pressed_s) % 2**32, pressed_s + age_s)
+    assert found_s == pytest.approx(pressed_s, abs=0.00051)
 
 
 class Bench:
@@ -88,6 +135,7 @@ class Bench:
         self.time_s, self.offset_s, self.waiting, self.opened = 0.0, 1.7e9, [], []
         patch.setattr(sys, "platform", system)
         patch.setenv("DISPLAY", ":unused")
+        patch.setattr(keys_module, "would_crash", lambda: False)
         patch.setattr(clock_module.psychopy_clock, "getTime", lambda: self.time_s + self.offset_s)
         patch.setattr(psychopy_keyboard, "getKeyboards", lambda: [{"index": 3, "product": product}])
         patch.setattr(psychopy_keyboard, "hid", SimpleNamespace(Keyboard=self.open))
