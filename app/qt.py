@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -13,7 +14,7 @@ from PyQt6.QtWidgets import QApplication, QLabel, QWidget
 
 from pulseprior.acquisition.beats import Heartbeats
 from pulseprior.errors import UserError
-from pulseprior.signals import Channel, Floats
+from pulseprior.signals import BadStretch, Channel, Floats
 
 INK, BLUE, VERMILION, GREEN, ORANGE = "#1f2937", "#0072B2", "#D55E00", "#009E73", "#E69F00"
 MOST_POINTS = 8000
@@ -40,6 +41,19 @@ def plain_label(text: str = "") -> QLabel:
     return label
 
 
+class BadBands(pg.BarGraphItem):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(x0=[0], x1=[0], y0=0, y1=1, pen=pg.mkPen(None), brush=f"{VERMILION}30")
+
+    def show_stretches(
+        self, bad: Sequence[BadStretch], origin_s: float, low: float, high: float
+    ) -> None:
+        self.setVisible(bool(bad))
+        if bad:
+            spans = np.array([(stretch.start_s, stretch.end_s) for stretch in bad]) - origin_s
+            self.setOpts(x0=spans[:, 0], x1=spans[:, 1], y0=low, y1=high)
+
+
 class TracePlot(pg.PlotWidget):  # type: ignore[misc]
     """A signal with its beats and bad stretches. Only what is in view is drawn.
 
@@ -55,9 +69,7 @@ class TracePlot(pg.PlotWidget):  # type: ignore[misc]
         self.origin_s = 0.0
         self._channel: Channel | None = None
         self._heartbeats: Heartbeats | None = None
-        self.bad = pg.BarGraphItem(
-            x0=[], x1=[], y0=0, y1=1, pen=(0, 0, 0, 0), brush=f"{VERMILION}30"
-        )
+        self.bad = BadBands()
         self.curve = pg.PlotCurveItem(pen=INK)
         self.normal = pg.ScatterPlotItem(symbol="o", size=10, pen=None, brush=BLUE)
         self.ectopic = pg.ScatterPlotItem(symbol="d", size=14, pen=None, brush=ORANGE)
@@ -80,6 +92,12 @@ class TracePlot(pg.PlotWidget):  # type: ignore[misc]
         left, right = self.getViewBox().viewRange()[0]
         return left + self.origin_s, right + self.origin_s
 
+    def heights_at(self, times_s: Floats) -> Floats:
+        if self._channel is None or not len(self._channel.samples):
+            return np.zeros(len(times_s))
+        nearest = np.rint(self._channel.index_at(times_s)).astype(int)
+        return np.nan_to_num(self._channel.samples.take(nearest, mode="clip").astype(np.float64))
+
     def _draw(self) -> None:
         if self._channel is None:
             return
@@ -94,16 +112,10 @@ class TracePlot(pg.PlotWidget):  # type: ignore[misc]
         if self._heartbeats is None:
             return
         beats = self._heartbeats.between(start_s, end_s)
-        nearest = np.rint(self._channel.index_at(beats.times_s)).astype(int)
-        samples = self._channel.samples
-        heights = samples.take(nearest, mode="clip") if len(samples) else np.zeros(len(nearest))
-        heights = np.nan_to_num(heights, nan=low)
         for dots, which in ((self.normal, ~beats.ectopic), (self.ectopic, beats.ectopic)):
-            dots.setData(beats.times_s[which] - self.origin_s, heights[which])
-        self.bad.setVisible(bool(beats.bad))
-        if beats.bad:
-            spans = np.array([(s.start_s, s.end_s) for s in beats.bad]) - self.origin_s
-            self.bad.setOpts(x0=spans[:, 0], x1=spans[:, 1], y0=low - margin, y1=high + margin)
+            times_s = beats.times_s[which]
+            dots.setData(times_s - self.origin_s, self.heights_at(times_s))
+        self.bad.show_stretches(beats.bad, self.origin_s, low - margin, high + margin)
 
 
 def _outline(channel: Channel) -> tuple[Floats, Floats]:

@@ -20,6 +20,7 @@ def screen(trace: Trace, found: Complexes) -> tuple[Complexes, list[BadStretch]]
     keep = _among_heartbeats(found, repetition)
     beats = found[keep]
     doubtful = (beats.contrast < 5.5) | ((beats.contrast < 22) & (repetition[keep] < 0.85))
+    doubtful |= beats.likeness.max(axis=1) <= 0
     troubled = _common(doubtful, reach=3, share=0.42)
     # With hardly a clean beat to go by, only a steady rhythm shows that this is a heart.
     if troubled.sum() > 0.75 * len(troubled) and not _steady(beats.time_s):

@@ -1,0 +1,105 @@
+"""The review window's two plots: the ECG that takes the mouse, and a block's intervals."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import Qt, pyqtSignal
+
+from pulseprior.acquisition.beats import Heartbeats
+from pulseprior.app.qt import BLUE, GREEN, INK, BadBands, TracePlot
+
+TIME_LABEL = "Seconds from the start of the block"
+
+
+class _StrokeView(pg.ViewBox):  # type: ignore[misc]
+    """Reports each press and release of the left button. The other buttons drag the view."""
+
+    stroked = pyqtSignal(float, float, bool)
+
+    def __init__(self) -> None:
+        super().__init__(enableMenu=False)
+        self._band = pg.LinearRegionItem(movable=False, brush=f"{BLUE}30")
+        self._band.hide()
+        self.addItem(self._band)
+
+    def mouseClickEvent(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._report(event, event.scenePos())
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        event.accept()
+        if event.button() != Qt.MouseButton.LeftButton:
+            self.translateBy(x=self._x(event.lastScenePos()) - self._x(event.scenePos()))
+            return
+        self._band.setRegion((self._x(event.buttonDownScenePos()), self._x(event.scenePos())))
+        self._band.setVisible(not event.isFinish())
+        if event.isFinish():
+            self._report(event, event.buttonDownScenePos())
+
+    def _report(self, event: Any, pressed_at: Any) -> None:
+        event.accept()
+        shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        self.stroked.emit(self._x(pressed_at), self._x(event.scenePos()), shift)
+
+    def _x(self, point: Any) -> float:
+        return float(self.mapSceneToView(point).x())
+
+
+class EditablePlot(TracePlot):
+    stroked = pyqtSignal(float, float, bool)
+    """Where the button went down and came up, on the channel's clock, and whether with Shift."""
+
+    def __init__(self) -> None:
+        view = _StrokeView()
+        super().__init__(view=view)
+        view.stroked.connect(self._on_clock)
+        self.setMouseEnabled(x=True, y=False)
+        self.setCursor(Qt.CursorShape.CrossCursor)
+        self.setLabel("bottom", TIME_LABEL)
+        self._edited = pg.ScatterPlotItem(symbol="o", size=20, pen=pg.mkPen(GREEN), brush=None)
+        self.addItem(self._edited)
+
+    def show_edited(self, times_s: list[float]) -> None:
+        self._edited.setData(
+            np.subtract(times_s, self.origin_s), self.heights_at(np.array(times_s))
+        )
+
+    def _on_clock(self, down: float, up: float, shift: bool) -> None:
+        self.stroked.emit(down + self.origin_s, up + self.origin_s, shift)
+
+
+class IntervalPlot(pg.PlotWidget):  # type: ignore[misc]
+    """A missed or false beat stands out here as a spike."""
+
+    chosen = pyqtSignal(float)
+
+    def __init__(self) -> None:
+        view = _StrokeView()
+        super().__init__(viewBox=view)
+        view.stroked.connect(lambda _, up, __: self.chosen.emit(up + self._origin_s))
+        self.hideButtons()
+        self.setMouseEnabled(x=False, y=False)
+        self.setLabel("left", "Interval (ms)")
+        self.getAxis("left").enableAutoSIPrefix(False)
+        self._origin_s = 0.0
+        self._bad = BadBands()
+        self._in_view = pg.LinearRegionItem(movable=False, brush=f"{BLUE}20", pen=BLUE)
+        self.addItem(self._bad)
+        self.addItem(self._in_view)
+        self._line = self.plot(pen=INK, symbol="o", symbolSize=5, symbolPen=None, symbolBrush=BLUE)
+
+    def show_block(self, beats: Heartbeats) -> None:
+        self._origin_s = beats.start_s
+        intervals_ms = 1000 * np.diff(beats.times_s)
+        self._line.setData(beats.times_s[1:] - beats.start_s, intervals_ms)
+        low, high = (intervals_ms.min(), intervals_ms.max()) if len(intervals_ms) else (600, 1000)
+        self._bad.show_stretches(beats.bad, beats.start_s, low - 50, high + 50)
+        duration_s = beats.end_s - beats.start_s
+        self.setLimits(xMin=0, xMax=duration_s)
+        self.setRange(xRange=(0, duration_s), yRange=(low - 50, high + 50), padding=0)
+
+    def show_view(self, start_s: float, end_s: float) -> None:
+        self._in_view.setRegion((start_s - self._origin_s, end_s - self._origin_s))
