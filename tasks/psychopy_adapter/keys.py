@@ -10,7 +10,7 @@ from __future__ import annotations
 import difflib
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from psychopy.hardware import keyboard as psychopy_keyboard
 from pydantic import JsonValue
@@ -20,8 +20,6 @@ from pulseprior.tasks.ports import KeyEvent
 from pulseprior.tasks.psychopy_adapter.clock import PsychopyClock
 from pulseprior.tasks.psychopy_adapter.ptb_queue import PtbQueue, would_crash
 from pulseprior.tasks.psychopy_adapter.x11_queue import X11Queue
-
-ON_EVERY_KEYBOARD = "escape"
 
 
 def key_codes(name: str) -> list[int]:
@@ -36,10 +34,14 @@ def key_codes(name: str) -> list[int]:
 
 
 class PsychopyKeys:
-    """The keys in `names`. With `keyboard`, part of a device's name, others give only Escape."""
+    """The keys in `names`. With `keyboard`, part of a device's name, others give only `shared`."""
 
     def __init__(
-        self, clock: PsychopyClock, names: Iterable[str], keyboard: str | None = None
+        self,
+        clock: PsychopyClock,
+        names: Iterable[str],
+        keyboard: str | None = None,
+        shared: Collection[str] = ("escape",),
     ) -> None:
         self._names = {code: name for name in names for code in key_codes(name)}
         if sys.platform == "linux" and not os.environ.get("DISPLAY"):
@@ -49,6 +51,7 @@ class PsychopyKeys:
         self._queue = X11Queue(clock.now) if would_crash() else PtbQueue(clock)
         _require_fit(self._queue.keyboards)
         self._participants = _matching(self._queue.keyboards, keyboard)
+        self._shared = shared
         self._down: set[tuple[int, int]] = set()
         self._queue.start()
 
@@ -56,7 +59,7 @@ class PsychopyKeys:
         events = []
         for keyboard, code, down, t in self._queue.drain():
             name = self._names.get(code)
-            if name is None or (keyboard not in self._participants and name != ON_EVERY_KEYBOARD):
+            if name is None or (keyboard not in self._participants and name not in self._shared):
                 continue
             if down == ((keyboard, code) in self._down):  # auto-repeat, or down before we listened
                 continue
