@@ -24,13 +24,13 @@ def compare(
         ),
     ] = False,
     minutes: Annotated[
-        float, typer.Option(min=0.01, max=1440, help="The most time for each of those fits.")
-    ] = 15,
+        float | None,
+        typer.Option(min=0.01, max=1440, help="The most time for each; by default, by its size."),
+    ] = None,
 ) -> None:
     """Group statistics and the study report."""
     from pulseprior.app.compare.cohort_effects import UNCONVERGED
-    from pulseprior.app.compare.report import build_report, output_folder, write_report
-    from pulseprior.app.results import load_results
+    from pulseprior.app.compare.report import FOLDER, fit_cohort_effects, write_report
     from pulseprior.protocols.analysis import Analysis
     from pulseprior.protocols.loader import load_toml
     from pulseprior.study import Study
@@ -42,10 +42,11 @@ def compare(
     else:
         settings = Analysis()
         typer.echo(f"There is no analysis file at {path}, so the report is descriptive.")
-    document = build_report(load_results(study), settings, minutes if cohort else None)
-    write_report(study, document)
+    if cohort:
+        fit_cohort_effects(study, settings, minutes and 60 * minutes)
+    document = write_report(study, settings)
     for notice in document.notices:
         typer.echo(f"Note: {notice}")
-    typer.echo(f"Report: {study.report}\nTables, figures and Methods: {output_folder(study)}")
+    typer.echo(f"Report: {study.report}\nTables, figures and Methods: {study.derived / FOLDER}")
     if cohort and UNCONVERGED.text in document.notices:
         raise UserError(UNCONVERGED.text)

@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from pulseprior import __version__
+from pulseprior.app.compare.inclusion import CELL, rows_of
 from pulseprior.app.compare.sample import Sample
 from pulseprior.app.participants import ID
-from pulseprior.app.progress import progress_bar
 from pulseprior.files import read_tsv, write_tsv
 from pulseprior.reports.study import tables
 from pulseprior.reports.study.document import Notice, Part, Section, Table
@@ -25,78 +26,85 @@ UNCONVERGED = Notice(
     "Some effects inside the cohort model have not converged; do not report those. "
     "Run compare with --cohort again, and more --minutes."
 )
+_TRIAL_INPUTS = [*CELL, "block", "trial", "outcome", "prediction"]
+_FIT_INPUTS = [*CELL, "status", "n_scored", "scale_low", "scale_high", "circular"]
 
 
-def cohort_section(
-    sample: Sample, trials: pd.DataFrame, store: Path, minutes: float | None
-) -> Section:
-    """`minutes` is the time allowed for each fit that is lacking; with None, none is fitted."""
-    structure = sample.analysis.prediction.cohort_structure
-    found, lacking = [], []
-    for name, predictors in _questions(sample, trials):
-        own = trials[trials[ID].isin(predictors.index)]
-        path = store / f"{_digest(own, predictors, structure)}.tsv"
-        if minutes and not (path.exists() and read_tsv(path)["converged"].all()):
-            write_tsv(path, _fit(name, own, predictors, structure, minutes))
-        if path.exists():
-            found.append(read_tsv(path))
-        else:
-            lacking.append(name)
+@dataclass(frozen=True, eq=False)
+class Question:
+    """The effect of the first of the predictors, with all that its answer depends on."""
+
+    trials: pd.DataFrame
+    fits: pd.DataFrame
+    predictors: pd.DataFrame
+    structure: str
+
+    @property
+    def name(self) -> str:
+        return str(self.predictors.columns[0])
+
+    def path(self, store: Path) -> Path:
+        factors = self.predictors.select_dtypes("category")
+        orders = [list(values.cat.categories) for _, values in factors.items()]
+        settings = (__version__, self.structure, list(self.predictors), orders)
+        digest = hashlib.sha256(repr(settings).encode())
+        for table in (self.trials, self.fits, self.predictors.reset_index()):
+            digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+        return store / f"{digest.hexdigest()[:20]}.tsv"
+
+
+def fit_effects(sample: Sample, trials: pd.DataFrame, store: Path, budget_s: float | None) -> None:
+    """Fit each effect that has no converged answer yet."""
+    from pulseprior.app.cohort import pool_study
+    from pulseprior.modelling.cohort import Settings
+
+    settings = Settings(sample.analysis.prediction.cohort_structure, budget_s)
+    for question in _questions(sample, trials):
+        path, name = question.path(store), question.name
+        if path.exists() and read_tsv(path)["converged"].all():
+            continue
+        group = pool_study(question.trials, question.fits, question.predictors, settings).group
+        rows = group[(group["quantity"] == name) | group["quantity"].str.startswith(f"{name}[")]
+        rows = rows.rename(columns={"quantity": "predictor", "mean": "effect"})
+        tail = rows["p_positive"].clip(upper=1 - rows["p_positive"])
+        n_people = rows["condition"].map(question.fits.groupby("condition")[ID].nunique())
+        write_tsv(path, rows.drop(columns="p_positive").assign(tail=tail, n=n_people))
+
+
+def cohort_section(sample: Sample, trials: pd.DataFrame, store: Path) -> Section:
+    paths = {question.name: question.path(store) for question in _questions(sample, trials)}
     parts: list[Part] = []
-    if found:
+    if found := [read_tsv(path) for path in paths.values() if path.exists()]:
         table = pd.concat(found, ignore_index=True)
-        adjusted = f", adjusted for {listed(sample.analysis.covariates)}"
+        covariates = sample.analysis.covariates
+        adjusted = f", adjusted for {listed(covariates)}" if covariates else ""
         caption = (
-            f"Effects on the parameters inside the hierarchical model ({structure} structure), "
-            "in each parameter's units: a group's difference from the first group, or the change "
-            f"per SD of a symptom{adjusted if sample.analysis.covariates else ''}. "
-            "The tail is the probability of the opposite sign."
+            "Effects on the parameters inside the hierarchical model "
+            f"({sample.analysis.prediction.cohort_structure} structure), in each parameter's "
+            f"units{adjusted}. The tail is the probability of the opposite sign."
         )
         parts.append(Table("cohort_effects", caption, table, tables.posterior_effects(table)))
         if not table["converged"].all():
             parts.append(UNCONVERGED)
-    if lacking:
-        parts.append(
-            Notice(
-                f"The effect of {listed(lacking)} inside the cohort model has not been fitted to "
-                "these data. Add --cohort to fit it once; that takes minutes."
-            )
+    if lacking := [name for name, path in paths.items() if not path.exists()]:
+        text = (
+            f"The effect of {listed(lacking)} inside the cohort model has not been fitted to "
+            "these data. Add --cohort to fit it once; that takes minutes."
         )
+        parts.append(Notice(text))
     return Section("Effects inside the cohort model", parts)
 
 
-def _questions(sample: Sample, trials: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def _questions(sample: Sample, trials: pd.DataFrame) -> Iterator[Question]:
     """One model for the groups and one for each symptom, each with the covariates."""
-    covariates = list(sample.analysis.covariates)
+    analysis, kept = sample.analysis, sample.included.fits
+    # A spike in an unstable fit's likelihood would hold a chain, even if the analysis keeps it.
+    fits = kept.loc[kept["status"] != "unstable", _FIT_INPUTS].assign(status="ok")
     asked = [("group", sample.people.assign(group=g.labels)) for g in sample.groupings[:1]]
-    asked += [(symptom, sample.symptom_people) for symptom in sample.analysis.symptoms]
+    asked += [(symptom, sample.symptom_people) for symptom in analysis.symptoms]
     for name, people in asked:
-        predictors = people.loc[people.index.isin(trials[ID]), [name, *covariates]].dropna()
+        predictors = people.loc[people.index.isin(fits[ID]), [name, *analysis.covariates]].dropna()
         if predictors[name].nunique() > 1:
-            yield name, predictors
-
-
-def _digest(trials: pd.DataFrame, predictors: pd.DataFrame, structure: str) -> str:
-    orders = [
-        list(predictors[name].cat.categories) for name in predictors.select_dtypes("category")
-    ]
-    digest = hashlib.sha256(repr((__version__, structure, list(predictors), orders)).encode())
-    for table in (trials.reset_index(drop=True), predictors):
-        digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
-    return digest.hexdigest()[:20]
-
-
-def _fit(
-    name: str, trials: pd.DataFrame, predictors: pd.DataFrame, structure: str, minutes: float
-) -> pd.DataFrame:
-    from pulseprior.modelling.cohort import fit_cohort
-
-    with progress_bar("Fitting the cohort model") as progress:
-        fit = fit_cohort(
-            trials, predictors, structure=structure, budget_s=60 * minutes, progress=progress
-        )
-    quantity = fit.group["quantity"]
-    rows = fit.group[(quantity == name) | quantity.str.startswith(f"{name}[")]
-    rows = rows.rename(columns={"quantity": "predictor", "mean": "effect"})
-    tail = rows["p_positive"].clip(upper=1 - rows["p_positive"])
-    return rows.drop(columns="p_positive").assign(tail=tail, n=len(predictors))
+            own = fits[fits[ID].isin(predictors.index)]
+            own_trials = rows_of(trials[_TRIAL_INPUTS], own, CELL)
+            yield Question(own_trials, own, predictors, analysis.prediction.cohort_structure)

@@ -157,7 +157,6 @@ def _prediction(sample: Sample, made: Collection[str]) -> Iterator[str]:
     sentences = {
         "prediction_slopes": "Behaviour on single trials was analysed in mixed models with a "
         "correlated random intercept and slope for each participant.",
-        "prediction_reliability": "Test–retest reliability was measured by ICC(3,1) and ICC(3,k).",
         "symptoms_regression": f"Symptom scores ({scored}{only}) were standardised and regressed "
         f"on the standardised ω, log ϑ and ωα with N(0, 1) priors{adjusted}.",
         "symptoms_compared_correlations": "Correlations were compared by Fisher's z with Steiger's "
@@ -179,6 +178,7 @@ def _statistics(sample: Sample, made: Collection[str]) -> Iterator[str]:
         "between estimated marginal means.",
         ("_bayes_factors",): f"JZS Bayes factors (Rouder et al., 2012) had prior scales of "
         f"{FIXED_SCALE:g} for fixed effects and {PERSON_SCALE:g} for participants.",
+        ("_reliability",): "Test–retest reliability was measured by ICC(3,1) and ICC(3,k).",
         ("_model_selection",): "Models were compared by random-effects Bayesian model selection "
         "(Rigoux et al., 2014).",
     }

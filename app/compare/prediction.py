@@ -10,14 +10,12 @@ from pulseprior.app.compare.sample import Sample, held
 from pulseprior.app.compare.summaries import correlation_parts, selection_parts, summary_table
 from pulseprior.modelling.prediction.learners import LEARNERS
 from pulseprior.modelling.prediction.learners.hgf import HGF
+from pulseprior.reports.reliability import PARAMETERS, SLOPES, TRAJECTORY_MEANS
 from pulseprior.reports.study.document import Part, Picture, Section
 from pulseprior.reports.study.group_figures import RAINCLOUD_KEY, rainclouds
 
 BELIEF_PARAMETERS = [parameter.name for parameter in HGF.free]
-PARAMETERS = [parameter.name for parameter in HGF.estimated]
-_MEANS = ["mean_log_learning_rate", "mean_mu_v", "mean_mu_alpha"]
-_SLOPES = ["slope_update", "slope_learning_rate", "slope_confidence"]
-OUTCOMES = Outcomes("prediction", PARAMETERS, [*_MEANS, *_SLOPES])
+OUTCOMES = Outcomes("prediction", PARAMETERS, [*TRAJECTORY_MEANS, *SLOPES])
 _MODELS = {f"log_evidence_{name}": learner.title for name, learner in LEARNERS.items()}
 
 
@@ -25,8 +23,8 @@ def prediction_section(sample: Sample) -> Section:
     fits = sample.included.fits
     if fits.empty:
         return Section("Predictive inference", [])
-    behaviour = sample.included.games[[*CELL, *_SLOPES]]
-    rows = sample.by_person(behaviour.merge(fits.drop(columns=_SLOPES), "left", CELL))
+    behaviour = sample.included.games[[*CELL, *SLOPES]]
+    rows = sample.by_person(behaviour.merge(fits.drop(columns=list(SLOPES)), "left", CELL))
     caption = "Estimates from each session alone, averaged over visits: mean (SD)."
     measures, keys = OUTCOMES.held_in(rows), ["variable", "condition"]
     about_figure = f"The filter's parameters. {RAINCLOUD_KEY}"

@@ -6,47 +6,42 @@ import shutil
 from pathlib import Path
 
 from pulseprior.app.compare.behaviour import behaviour_section
-from pulseprior.app.compare.cohort_effects import cohort_section
+from pulseprior.app.compare.cohort_effects import cohort_section, fit_effects
 from pulseprior.app.compare.inclusion import CELL, rows_of
 from pulseprior.app.compare.methods import methods_section
 from pulseprior.app.compare.overview import inclusion_section, participants_section
 from pulseprior.app.compare.prediction import prediction_section
+from pulseprior.app.compare.reliability import reliability_section
 from pulseprior.app.compare.sample import build_sample
 from pulseprior.app.compare.symptoms import symptoms_section
 from pulseprior.app.compare.tapping import tapping_sections
-from pulseprior.app.results import Results
+from pulseprior.app.results import Results, load_results
+from pulseprior.errors import UserError
 from pulseprior.files import write_text, write_tsv
 from pulseprior.protocols.analysis import Analysis
 from pulseprior.reports.study.document import Document, Picture, Table
 from pulseprior.study import Study
 
-
-def output_folder(study: Study) -> Path:
-    return study.derived / "compare"
+FOLDER = "compare"
 
 
-def build_report(
-    results: Results, analysis: Analysis, cohort_minutes: float | None = None
-) -> Document:
+def fit_cohort_effects(study: Study, analysis: Analysis, budget_s: float | None) -> None:
+    """This takes minutes, so it leaves the study unlocked; what it stores holds no ID."""
+    results = load_results(study)
     sample = build_sample(results, analysis)
-    sections = [inclusion_section(sample), participants_section(sample), *tapping_sections(sample)]
-    last = [symptoms_section(sample)]
-    if len(sample.included.games):
-        trials = rows_of(results.trials(), sample.included.games, CELL)
-        sections += [prediction_section(sample), behaviour_section(sample, trials)]
-        store = output_folder(results.study) / "cohort"
-        fitted = rows_of(trials, sample.included.fits, CELL)
-        last.append(cohort_section(sample, fitted, store, cohort_minutes))
-    sections += last
-    sections.append(methods_section(results, sample, sections))
-    return Document(
-        f"Study report: {results.study.root.resolve().name}", sections, results.simulated
-    )
+    if sample.included.fits.empty or not (analysis.groups or analysis.symptoms):
+        raise UserError(
+            "--cohort needs prediction trials, and groups or symptoms in the analysis file. "
+            "Add those, or run compare without it."
+        )
+    fit_effects(sample, results.trials(), _effects_folder(study), budget_s)
 
 
-def write_report(study: Study, document: Document) -> None:
-    folder = output_folder(study)
+def write_report(study: Study, analysis: Analysis) -> Document:
+    # Locked throughout, so that a participant who is withdrawn meanwhile cannot come back.
     with study.lock():
+        document = build_report(load_results(study), analysis)
+        page, folder = document.html(), study.derived / FOLDER
         # A table from an earlier analysis must not pass for part of this one.
         for old in (folder / "tables", folder / "figures"):
             if old.exists():
@@ -57,6 +52,26 @@ def write_report(study: Study, document: Document) -> None:
                 write_tsv(folder / "tables" / f"{part.name}.tsv", table)
             elif isinstance(part, Picture):
                 write_text(folder / "figures" / f"{part.name}.svg", part.svg)
-        methods = [part for part in document.sections[-1].parts if isinstance(part, str)]
-        write_text(folder / "methods.txt", "\n\n".join(methods) + "\n")
-        write_text(study.report, document.html())
+        write_text(
+            folder / "methods.txt", "\n\n".join(map(str, document.sections[-1].parts)) + "\n"
+        )
+        write_text(study.report, page)
+    return document
+
+
+def build_report(results: Results, analysis: Analysis) -> Document:
+    sample = build_sample(results, analysis)
+    sections = [inclusion_section(sample), participants_section(sample), *tapping_sections(sample)]
+    pooled = []
+    if len(sample.included.games):
+        trials = rows_of(results.trials(), sample.included.games, CELL)
+        sections += [prediction_section(sample), behaviour_section(sample, trials)]
+        pooled.append(cohort_section(sample, trials, _effects_folder(results.study)))
+    sections += [reliability_section(results, sample), symptoms_section(sample), *pooled]
+    sections.append(methods_section(results, sample, sections))
+    title = f"Study report: {results.study.root.resolve().name}"
+    return Document(title, sections, results.simulated, FOLDER)
+
+
+def _effects_folder(study: Study) -> Path:
+    return study.derived / FOLDER / "cohort"

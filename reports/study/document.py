@@ -66,6 +66,8 @@ class Document:
     title: str
     sections: Sequence[Section]
     simulated: bool
+    folder: str = ""
+    """Where its tables and figures are, if not beside the page."""
 
     @property
     def parts(self) -> list[Part]:
@@ -85,6 +87,7 @@ class Document:
             "study.html",
             title=self.title,
             simulated=self.simulated,
+            folder=self.folder,
             notices=self.notices,
             sections=[section for section in self.sections if section.parts],
             numbers=numbers,

@@ -128,7 +128,7 @@ def posterior_effects(rows: pd.DataFrame) -> pd.DataFrame:
     if "converged" in rows:
         cells["R-hat"] = rows["r_hat"].map(lambda value: signed(value, 3))
         cells["Converged"] = rows["converged"].map({True: "yes", False: "NO"})
-    return laid_out(rows, ["symptom", "predictor", "condition", "parameter"], cells)
+    return laid_out(rows, ["symptom", "predictor", "meaning", "condition", "parameter"], cells)
 
 
 def numbers(

@@ -9,8 +9,10 @@ import pytest
 from scipy import stats
 
 from pulseprior.app.compare.behaviour import behaviour_section
+from pulseprior.app.compare.cohort_effects import UNCONVERGED, cohort_section, fit_effects
 from pulseprior.app.compare.effects import Outcomes, group_effects
 from pulseprior.app.compare.inclusion import include
+from pulseprior.app.compare.report import write_report
 from pulseprior.app.compare.sample import build_sample
 from pulseprior.app.compare.tapping import heart_model
 from pulseprior.app.results import load_results
@@ -238,3 +240,46 @@ def test_slips_in_the_analysis_file_are_explained(tmp_path, text, message):
     (tmp_path / "analysis.toml").write_text(text)
     with pytest.raises(UserError, match=message):
         load_toml(tmp_path / "analysis.toml", Analysis)
+
+
+def test_an_effect_in_the_cohort_model_is_shown_while_its_inputs_hold(results, tmp_path):
+    results = replace(results, prediction=results.prediction.query("condition == 'gain'"))
+    trials = results.trials()
+
+    def shown(settings=GROUPS, trials=trials):
+        sample = build_sample(results, Analysis.model_validate(settings))
+        return cohort_section(sample, trials, tmp_path).parts
+
+    assert "has not been fitted" in shown()[0].text
+    fit_effects(build_sample(results, Analysis.model_validate(GROUPS)), trials, tmp_path, 0.01)
+    table, warning = shown()
+    assert list(table.data["parameter"]) == ["omega", "log_theta", "omega_alpha", "eta"]
+    assert set(table.data["meaning"]) == {"patients − healthy"}
+    assert set(table.shown["Converged"]) == {"NO"}
+    assert warning == UNCONVERGED
+
+    assert isinstance(shown({**GROUPS, "tapping": {"tone_outlier_p": 0}})[0], Table)
+    for stale in (
+        shown({**GROUPS, "covariates": ["age"]}),
+        shown({"groups": {"control": "anxious"}}),
+        shown({**GROUPS, "exclude": {person(results, 0): "asleep"}}),
+        shown({**GROUPS, "prediction": {"cohort_structure": "published"}}),
+        shown(trials=trials.assign(prediction=trials["prediction"] + 1)),
+    ):
+        assert "has not been fitted" in stale[0].text
+
+
+def test_mikus_et_als_trials_give_their_published_effects(shared_data, tmp_path, pulseprior):
+    data, study = shared_data / "prediction", tmp_path / "study"
+    pulseprior("import", "trials", data / "mikus_trials.csv", "--study", study)
+    pulseprior(
+        "import", "participants", data / "mikus_published.csv", "--study", study, "--only", "pdi"
+    )
+    report = write_report(Study(study), Analysis(symptoms=["pdi"], allow_missing=["pdi"]))
+
+    assert "sub-29" in report.notices[0]
+    effects = written(study, "symptoms_regression")["effect"]
+    assert list(effects) == pytest.approx([0.176, 0.687, -0.548], abs=0.15)
+    slopes = written(study, "prediction_slopes").set_index("outcome")["t"]
+    assert slopes["log_update_ratio"] < -5 < 5 < min(slopes["mu_alpha"], slopes["mu_v"])
+    assert set(written(study, "prediction_reliability")["n_visits"]) == {4}
