@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import partial
 
-from PyQt6.QtCore import Qt, QTimer, QUrl
+from PyQt6.QtCore import QProcess, Qt, QTimer, QUrl
 from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QFrame, QLineEdit, QListWidget, QProgressBar, QPushButton, QWidget
 
@@ -40,6 +41,7 @@ class SessionPage(QWidget):
 
         session = sitting.session
         title = f"{session.participant}, visit {session.visit}: {sitting.protocol.name}"
+        title += "" if sitting.purpose == "study" else f" ({sitting.purpose})"
         self._title = label(title, "title")
         self.activity = label("Checking the rig and opening the participant's window…")
         self.progress = QProgressBar()
@@ -80,6 +82,7 @@ class SessionPage(QWidget):
         self.stop = self._guarded("Stop and save", Desk.stop)
         self.no_notes = button("Leave the marks unworded", lambda: self._act(Desk.leave))
         self.report = button("", self._open_report, "main")
+        self.review = button("Review the beats", self._review)
         self.back = button("Back to the start", leave)
         self._controls = QWidget()
         self._controls.setLayout(
@@ -94,13 +97,13 @@ class SessionPage(QWidget):
                 *(self._title, self.activity, self.progress, self.alarm, self.outcome),
                 row(self.traces, self.news),
                 *(self.prompt, self.problem, self._controls),
-                row(None, self.back, self.report),
+                row(None, self.back, self.review, self.report),
             )
         )
         for part in (self.alarm, self.problem, self.outcome, self.prompt, self._controls):
             part.hide()
-        self.back.hide()
-        self.report.hide()
+        for part in (self.back, self.review, self.report):
+            part.hide()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._refresh)
 
@@ -190,6 +193,7 @@ class SessionPage(QWidget):
         for control in (self.pause, self.stop, self.mark):
             control.setEnabled(not status.ended)
         self.report.setVisible(status.report is not None)
+        self.review.setVisible(status.report is not None and self._sitting.protocol.needs_signals)
         unlock = " (the participant cannot see this screen)" if self._one_screen else ""
         self.report.setText(f"Open the report{unlock}")
 
@@ -246,6 +250,10 @@ class SessionPage(QWidget):
 
     def _pause(self, desk: Desk) -> None:
         (desk.carry_on if desk.status.pause_asked else desk.pause)()
+
+    def _review(self) -> None:
+        study = str(self._sitting.session.study.root)
+        QProcess.startDetached(sys.executable, ["-m", "pulseprior.app", "review", study])
 
     def _open_report(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._shown.report)))

@@ -55,6 +55,7 @@ class Console(QStackedWidget):
 
     def _next_participant(self) -> None:
         application().removeEventFilter(self._guard)
+        self.start_page.purpose.setCurrentIndex(0)  # or the next patient would be a pilot too
         self._home()
 
     def _set_up_rig(self, path: Path | None) -> None:
