@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated
 
@@ -81,7 +82,8 @@ def read_sequence(path: Path) -> SequenceTable:
     from pulseprior.tables import read_table
 
     counted, measured = ("visit", "block", "trial"), ("true_mean", "true_sd", "hazard")
-    table = read_table(path, ["outcome"], [*counted, *measured], aliases={"visit": ["session"]})
+    aliases = {"visit": ["session"], "true_mean": ["mean"], "true_sd": ["sd"]}
+    table = read_table(path, ["outcome"], [*counted, *measured], aliases=aliases)
     if len(table.cells) > MAX_SEQUENCE_ROWS:
         raise UserError(f"{path} has over {MAX_SEQUENCE_ROWS} trials. Check the file's name.")
     columns = {"outcome": table.numbers("outcome", required=True)}
@@ -91,10 +93,20 @@ def read_sequence(path: Path) -> SequenceTable:
         {name: value for name, value in zip(columns, values, strict=True) if not math.isnan(value)}
         for values in zip(*columns.values(), strict=True)
     ]
-    rows.sort(key=lambda row: [row.get(name, 0) for name in counted])
+    keys = [tuple(row.get(name, 0) for name in counted) for row in rows]
+    seen = set()
+    for number, last, key in zip(table.cells.index, [None, *keys], keys, strict=False):
+        if key in seen and (key != last or "trial" in table):
+            raise table.error(
+                number,
+                f"this {'trial' if 'trial' in table else 'block'} has come before. Give each its "
+                "own number, or tell them apart with block and visit columns.",
+            )
+        seen.add(key)
     for row in rows:
         row.pop("trial", None)
-    return SequenceTable.model_validate({"rows": rows})
+    in_order = [row for _, row in sorted(zip(keys, rows, strict=True), key=itemgetter(0))]
+    return SequenceTable.model_validate({"rows": in_order})
 
 
 def read_items(path: Path) -> tuple[Item, ...]:
@@ -120,7 +132,7 @@ def read_items(path: Path) -> tuple[Item, ...]:
         return tuple(spellings.setdefault(name.casefold(), name) for name in typed)
 
     return tuple(
-        Item(item=name, text=text, reversed=bool(flag), subscales=subscales(cell))
+        Item(item=name, text=text, reversed=bool(flag == 1), subscales=subscales(cell))
         for name, text, flag, cell in zip(names, texts, flags, scales, strict=True)
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -45,10 +46,9 @@ class Protocol(Record):
                     "Give the same name to the steps that it should swap places with."
                 )
         items: dict[str, object] = {}
-        for step in self.steps:
-            if isinstance(step, QuestionnaireStep):  # noqa: SIM102
-                if items.setdefault(step.name, step.items) != step.items:
-                    raise ValueError(f"two questionnaires are named {step.name!r}. Rename one.")
+        for step in (step for step in self.steps if isinstance(step, QuestionnaireStep)):
+            if items.setdefault(step.name, step.items) != step.items:
+                raise ValueError(f"two questionnaires are named {step.name!r}. Rename one.")
         return self
 
     @property
@@ -77,10 +77,7 @@ class Protocol(Record):
     @property
     def n_orders(self) -> int:
         """After how many participants the order of steps comes round again."""
-        n_orders = 1
-        for places in self._groups().values():
-            n_orders *= len(balanced_orders(len(places)))
-        return n_orders
+        return math.prod(len(balanced_orders(len(places))) for places in self._groups().values())
 
     def _groups(self) -> dict[str, list[int]]:
         groups: dict[str, list[int]] = {}

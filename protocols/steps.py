@@ -95,14 +95,11 @@ class GameStep(BaseStep):
     @model_validator(mode="after")
     def _sequence_fits(self) -> Self:
         if self.sequence:
-            if clash := self.model_fields_set & {"trials", "hazards"} - self._at_default():
-                raise ValueError(f"the sequence file decides {clash.pop()}. Remove one of them.")
+            for name in ("trials", "hazards", "noise_sds"):
+                if getattr(self, name) != type(self).model_fields[name].default:
+                    raise ValueError(f"the sequence file decides {name}. Remove one of them.")
             self.sequence.require_fit(self.scale, len(self.played_conditions))
         return self
-
-    def _at_default(self) -> set[str]:
-        fields = type(self).model_fields
-        return {name for name in fields if getattr(self, name) == fields[name].default}
 
     @property
     def n_trials(self) -> int:

@@ -18,8 +18,8 @@ from pulseprior.events import (
 )
 from pulseprior.tasks import sounds
 from pulseprior.tasks.history import History
-from pulseprior.tasks.ports import KeyEvent, Question
-from pulseprior.tasks.presenter import Frame, Input, Presenter
+from pulseprior.tasks.ports import Answer, KeyEvent, Question
+from pulseprior.tasks.presenter import Frame, Input, Presenter, StepSkipped
 from pulseprior.tasks.screens import Declined
 from pulseprior.tasks.views import Block
 
@@ -45,25 +45,31 @@ def until_settled(
     while choice == "repeat":
         presenter.hold_if_paused()
         run = Run(step, condition, history.next_run(condition))
-        answer = presenter.ask_operator(Question("before", condition, run.number))
-        reason = answer.reason
         try:
+            answer = presenter.ask_operator(Question("before", condition, run.number))
             if answer.choice != "skip":
                 play(run)
                 answer = presenter.ask_operator(Question("after", condition, run.number))
-            choice, reason = "keep" if answer.choice == "go" else answer.choice, answer.reason
         except Declined:
-            choice, reason = "skip", "the participant declined"
-        presenter.emit(
-            BlockDecision(
-                t=presenter.now(),
-                step=step,
-                condition=condition,
-                run=run.number,
-                choice=choice,
-                reason=reason,
-            )
+            answer = Answer("skip", "the participant declined")
+        except StepSkipped as skipped:
+            decide(presenter, run, "skip", str(skipped))
+            raise
+        choice = "keep" if answer.choice == "go" else answer.choice
+        decide(presenter, run, choice, answer.reason)
+
+
+def decide(presenter: Presenter, run: Run, choice: Choice, reason: str) -> None:
+    presenter.emit(
+        BlockDecision(
+            t=presenter.now(),
+            step=run.step,
+            condition=run.condition,
+            run=run.number,
+            choice=choice,
+            reason=reason,
         )
+    )
 
 
 class TimedBlock:
@@ -108,6 +114,7 @@ class TimedBlock:
             )
         )
         presenter.report_frames(f"{run.condition}, run {run.number}")
+        presenter.leave_if_asked()
         return not reason
 
     def _take(self, frame: Frame) -> None:

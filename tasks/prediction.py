@@ -8,7 +8,7 @@ Before that come a tutorial, practice with the source visible and then hidden, a
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
 
@@ -35,12 +35,12 @@ class Game:
     currency: str
     rng: Random
     _trials: list[Trial] = field(default_factory=list)
-    _scores: dict[str, float] = field(default_factory=dict)
+    _scores: dict[str, int] = field(default_factory=dict)
     _opened: str = ""
 
     def run(self) -> None:
         self._trials = self.history.of(Trial, self.index)
-        self._scores = {t.condition: t.score or 0 for t in self._trials if not t.practice}
+        self._scores = {t.condition: int(t.score or 0) for t in self._trials if not t.practice}
         try:
             if not self._scores:
                 self._teach()
@@ -53,7 +53,14 @@ class Game:
             raise
         amount, words = self._pay(), self.presenter.wording.games
         text = words.end + (f"\n{words.bonus}" if amount else "")
-        self._read("end", text, "cup", amount=f"{amount:.2f}", currency=self.currency)
+        self._read(
+            "end",
+            text,
+            "cup",
+            score=sum(self._scores.values()),
+            amount=f"{amount:.2f}",
+            currency=self.currency,
+        )
 
     def _teach(self) -> None:
         presenter, step, words = self.presenter, self.step, self.presenter.wording.games
@@ -62,7 +69,7 @@ class Game:
         if any(check.passed for check in checks):
             return
         if step.tutorial:
-            tutorial.explain(presenter, step, condition)
+            tutorial.explain(presenter, step, condition, self._stakes(condition))
         for name, n_trials in (
             ("visible", step.visible_practice),
             ("hidden", step.hidden_practice),
@@ -83,120 +90,123 @@ class Game:
                 return
             if attempt < step.attempts:
                 read(presenter, "check_again", Page(words.check_again, "list"))
-                tutorial.explain(presenter, step, condition)
+                tutorial.explain(presenter, step, condition, self._stakes(condition))
         read(presenter, "check_failed", Page(words.check_failed, "pause"))
 
     def _announce(self, block: SequenceBlock) -> None:
         """Only a new block is called a fresh start. A break or a resumed session is not."""
         presenter, words, condition = self.presenter, self.presenter.wording.games, block.condition
         if self._done(block):
-            self._read("resume", words.resume, "flag")
+            self._read("resume", words.resume, "flag", score=self._scores[condition])
             return
         text = words.fresh_start if self._scores else words.begin
-        pages = [Page(presenter.say(text, score=self._total()), "flag")]
+        pages = [Page(presenter.say(text, score=sum(self._scores.values())), "flag")]
         if condition not in self._scores:
-            n_trials = sum(len(b.draws) for b in self.blocks if b.condition == condition)
-            endowment = self._scores[condition] = payout.endowment(condition, n_trials)
-            pages.append(tutorial.stakes(presenter, self.step, condition, endowment, self.currency))
+            self._scores[condition] = self._endowment(condition)
+            pages.append(self._stakes(condition))
         read(presenter, "block", *pages, condition=condition, then_start=True)
 
     def _play(self, block: SequenceBlock, source_visible: bool = False) -> None:
         presenter, step, words = self.presenter, self.step, self.presenter.wording.games
         practice, condition = block.block == PRACTICE_BLOCK, block.condition
-        if self._opened != condition:
-            self._opened = condition
-            presenter.emit(
-                PredictionStart(
-                    t=presenter.now(), condition=condition, scale=step.scale, circular=step.circular
-                )
-            )
+        self._open(condition)
         done = self._done(block)
         last = _result(done[-1]) if done else None
-        position = last.prediction if last else None
-        if position is None:
-            position = 0 if step.circular else step.scale[1] / 2
-        score = payout.endowment(condition, len(block.draws))
-        if not practice:
-            score = int(self._scores[condition])
+        placed = [trial.prediction for trial in done if trial.prediction is not None]
+        position = placed[-1] if placed else 0 if step.circular else step.scale[1] / 2
+        score = self._endowment(condition) if practice else self._scores[condition]
         outcomes = tuple(draw.outcome for draw in block.draws)
-        label = presenter.say(words.practice) if practice else ""
         hint = presenter.say(words.hold_hint if step.confidence == "press" else words.hint)
         presenter.stage.display.count_frames()
-
         for place in range(len(done), len(block.draws)):
-            if not practice and place > len(done) and step.break_every:  # noqa: SIM102
-                if place % step.break_every == 0:
-                    self._read("break", words.pause, "pause")
+            is_break = step.break_every and place % step.break_every == 0
+            if is_break and not practice and place > len(done):
+                self._read("break", words.pause, "pause", score=score)
             presenter.hold_if_paused()
-            draw = block.draws[place]
-            asking = Scene(
+            scene = Scene(
                 step,
                 condition,
                 position,
-                source=draw.true_mean if source_visible else None,
+                source=block.draws[place].true_mean if source_visible else None,
                 result=last,
                 score=presenter.say(words.score, score=score),
-                label=label,
+                label=presenter.say(words.practice) if practice else "",
                 progress=place / len(block.draws),
                 hint=hint if practice or place == len(done) else "",
                 outcomes=outcomes[:place],
             )
-            made = predict(presenter, asking)
-            points = payout.points(step, condition, made.position, draw.outcome)
-            last = Result(made.position, draw.outcome, points)
-            score += points
-            trial = Trial(
-                t=0,
-                step=self.index,
-                condition=condition,
-                block=block.block,
-                trial=block.first_trial + place,
-                practice=practice,
-                outcome=draw.outcome,
-                prediction=made.position,
-                confidence=made.confidence,
-                onset_s=made.onset_s,
-                response_time_s=made.response_time_s,
-                press_s=made.press_s,
-                start_position=position,
-                true_mean=draw.true_mean,
-                true_sd=draw.true_sd,
-                hazard=draw.hazard,
-                change_point=draw.change_point,
-                points=points,
-                score=score,
-            )
-            position = made.marker
-            feedback = Scene(
-                step,
-                condition,
-                position,
-                source=asking.source,
-                result=last,
-                flight=0,
-                score=asking.score,
-                label=label,
-                progress=asking.progress,
-                hint=presenter.say(words.too_slow) if made.position is None else "",
-            )
-            show_outcome(presenter, feedback, partial(self._record, trial))
+            position, last = self._trial(block, place, scene, score)
+            score += last.points
         presenter.report_frames(
-            f"{condition}, {f'block {block.block}' if block.block else 'practice'}"
+            f"{condition}, {'practice' if practice else f'block {block.block}'}"
         )
+
+    def _trial(
+        self, block: SequenceBlock, place: int, scene: Scene, score: int
+    ) -> tuple[float, Result]:
+        """Return where the marker was left, and how the trial came out."""
+        presenter, draw = self.presenter, block.draws[place]
+        made = predict(presenter, scene)
+        points = payout.points(self.step, block.condition, made.position, draw.outcome)
+        trial = Trial(
+            t=made.onset_s,
+            step=self.index,
+            condition=block.condition,
+            block=block.block,
+            trial=block.first_trial + place,
+            practice=block.block == PRACTICE_BLOCK,
+            outcome=draw.outcome,
+            prediction=made.position,
+            confidence=made.confidence,
+            onset_s=made.onset_s,
+            response_time_s=made.response_time_s,
+            press_s=made.press_s,
+            start_position=scene.position,
+            true_mean=draw.true_mean,
+            true_sd=draw.true_sd,
+            hazard=draw.hazard,
+            change_point=draw.change_point,
+            points=points,
+            score=score + points,
+        )
+        result = _result(trial)
+        hint = presenter.say(presenter.wording.games.too_slow) if made.position is None else ""
+        feedback = replace(
+            scene, position=made.marker, result=result, flight=0, hint=hint, outcomes=None
+        )
+        show_outcome(presenter, feedback, partial(self._record, trial))
+        return made.marker, result
+
+    def _open(self, condition: str) -> None:
+        if self._opened != condition:
+            self._opened, step = condition, self.step
+            self.presenter.emit(
+                PredictionStart(
+                    t=self.presenter.now(),
+                    condition=condition,
+                    scale=step.scale,
+                    circular=step.circular,
+                )
+            )
 
     def _record(self, trial: Trial, outcome_onset_s: float) -> None:
         self._trials.append(trial.model_copy(update={"t": outcome_onset_s}))
         self.presenter.emit(self._trials[-1])
         if not trial.practice:
-            self._scores[trial.condition] = trial.score or 0
+            self._scores[trial.condition] = int(trial.score or 0)
 
     def _done(self, block: SequenceBlock) -> list[Trial]:
         if block.block == PRACTICE_BLOCK:
             return []
         return [t for t in self._trials if (t.condition, t.block) == (block.condition, block.block)]
 
-    def _total(self) -> int:
-        return int(sum(self._scores.values()))
+    def _endowment(self, condition: str) -> int:
+        n_trials = sum(len(block.draws) for block in self.blocks if block.condition == condition)
+        return payout.endowment(condition, n_trials)
+
+    def _stakes(self, condition: str) -> Page:
+        endowment = self._endowment(condition)
+        return tutorial.stakes(self.presenter, self.step, condition, endowment, self.currency)
 
     def _pay(self) -> float:
         """A game that was left early pays for the trials that were played."""
@@ -213,7 +223,7 @@ class Game:
         return amount
 
     def _read(self, name: str, text: str, picture: str | Scene, **values: object) -> None:
-        page = Page(self.presenter.say(text, score=self._total(), **values), picture)
+        page = Page(self.presenter.say(text, **values), picture)
         read(self.presenter, name, page, then_start=name != "end")
 
 

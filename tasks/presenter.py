@@ -79,10 +79,13 @@ class Presenter:
         while self._asking_to_stop and not self.leaving:
             frame = self.unbroken_frame(view, math.inf)
             frame.inputs, frame.interrupted = [], True
+        self.leave_if_asked()
+        return frame
+
+    def leave_if_asked(self) -> None:
         if leaving := self.leaving:
             self.leaving = None
             raise leaving
-        return frame
 
     def unbroken_frame(self, view: View, until_s: float) -> Frame:
         """For a running block, which goes on behind Escape's question and watches `leaving`."""

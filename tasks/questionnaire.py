@@ -20,13 +20,13 @@ def run_questionnaire(
         return
     words = presenter.wording.general
     answers = {answer.item: answer.value for answer in history.of(ItemAnswer, index)}
-    options = step.options + (presenter.say(words.decline),) * step.may_decline
+    decline = presenter.say(words.decline) if step.may_decline else ""
     read(presenter, name, Page(step.instructions or words.questionnaire, "list"), then_start=True)
     for place, item in enumerate(step.items):
         if item.item in answers:
             continue
         presenter.hold_if_paused()
-        chosen = choose(presenter, item.text, options, place / len(step.items))
+        chosen = choose(presenter, item.text, step.options, place / len(step.items), None, decline)
         declined = chosen.value == len(step.options)
         answers[item.item] = None if declined else step.first_value + chosen.value
         presenter.emit(

@@ -61,10 +61,11 @@ def choose(
     options: Sequence[str],
     progress: float,
     right: int | None = None,
+    decline: str = "",
 ) -> Response:
     hint = presenter.say(presenter.wording.general.choice_hint)
-    marker = Marker(presenter.key_map, len(options) - 1, glides=False)
-    return _respond(presenter, Choice(question, tuple(options), hint, progress, right), marker)
+    choice = Choice(question, tuple(options), hint, progress, right, decline)
+    return _respond(presenter, choice, Marker(presenter.key_map, choice.last, glides=False))
 
 
 def confirms(presenter: Presenter, event: Input) -> bool:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from random import Random
 
-from pulseprior.events import BlockDecision, Event, StepEnd, StepStart
+from pulseprior.events import Event, StepEnd, StepStart
 from pulseprior.protocols.schema import Plan, Protocol
 from pulseprior.protocols.sequences import session_blocks
 from pulseprior.protocols.steps import QuestionnaireStep, RestStep, Step, TappingStep
+from pulseprior.tasks.blocks import Run, decide
 from pulseprior.tasks.history import History
 from pulseprior.tasks.ports import Stage
 from pulseprior.tasks.prediction import Game
@@ -27,17 +28,8 @@ def run_session(
     """Return True if the protocol was finished, and False if it was stopped."""
     presenter, past = Presenter(stage, protocol.wording), History(history)
     schedule, sequences = protocol.schedule(plan.counterbalance), session_blocks(protocol, plan)
-    for run in past.undecided_runs():
-        stage.emit(
-            BlockDecision(
-                t=stage.now(),
-                step=run.step,
-                condition=run.condition,
-                run=run.run,
-                choice="repeat",
-                reason="interrupted",
-            )
-        )
+    for start in past.undecided_runs():
+        decide(presenter, Run(start.step, start.condition, start.run), "repeat", "interrupted")
     for index, step in enumerate(schedule):
         if past.of(StepEnd, index):
             continue

@@ -25,7 +25,8 @@ _BUZZ_HZ = 147
 def tone_onsets(duration_s: float) -> tuple[float, ...]:
     """About 80 a minute, swaying by 10% at a breathing rate of 13 a minute. The same for all."""
     rng = Random(_JITTER_SEED)
-    onsets, t = [], 0.0
+    onsets: list[float] = []
+    t = 0.0
     while True:
         t += 0.75 * (1 + 0.1 * math.sin(2 * math.pi * t * 13 / 60)) + 0.0375 * rng.random()
         if t + TONE_S > duration_s:

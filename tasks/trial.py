@@ -20,7 +20,7 @@ LONGEST_PRESS_FULLS = 3
 @dataclass(frozen=True, slots=True)
 class Prediction:
     onset_s: float
-    marker: float | None
+    marker: float
     """Where the marker was left, even if it was never confirmed."""
     position: float | None = None
     response_time_s: float | None = None
@@ -67,9 +67,7 @@ def show_outcome(presenter: Presenter, scene: Scene, seen: Callable[[float], Non
             return
 
 
-def _place(
-    presenter: Presenter, scene: Scene
-) -> tuple[float, float | None, Input | None, list[Input]]:
+def _place(presenter: Presenter, scene: Scene) -> tuple[float, float, Input | None, list[Input]]:
     """The onset, the marker's place, the confirming press if one came, and the input after it."""
     step = scene.step
     marker = Marker(presenter.key_map, step.scale[1], scene.position, step.circular)
@@ -88,8 +86,8 @@ def _place(
         for place, event in enumerate(frame.inputs, start=1):
             marker.take(event)
             if onset_s <= event.t < deadline_s and confirms(presenter, event):
-                return onset_s, marker.at(event.t), event, frame.inputs[place:]
-        position = marker.at(frame.now_s)
+                return onset_s, marker.at(event.t) or 0, event, frame.inputs[place:]
+        position = marker.at(frame.now_s) or 0
         if frame.now_s >= deadline_s:
             return onset_s, position, None, []
         if position != scene.position:

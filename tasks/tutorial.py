@@ -16,7 +16,7 @@ from pulseprior.tasks.views import Page, Result, Scene
 _SCATTER_SDS = (-1.7, -0.9, -0.3, 0.2, 0.8, 1.6)
 
 
-def explain(presenter: Presenter, step: GameStep, condition: str) -> None:
+def explain(presenter: Presenter, step: GameStep, condition: str, stakes_page: Page) -> None:
     story: Story = getattr(presenter.wording, step.task)
     words, span = presenter.wording.games, step.scale[1]
     here, there = 0.3 * span, 0.72 * span
@@ -34,7 +34,7 @@ def explain(presenter: Presenter, step: GameStep, condition: str) -> None:
         pages.append(Page(words.press_confidence, replace(scene, position=there, confidence=0.7)))
     elif step.confidence == "scale":
         pages.append(Page(words.scale_confidence, "line"))
-    read(presenter, "tutorial", *pages)
+    read(presenter, "tutorial", *pages, stakes_page)
 
 
 def stakes(

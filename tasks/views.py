@@ -86,7 +86,13 @@ class Choice:
     progress: float
     right: int | None = None
     """Never drawn. A simulated player knows the rules of the game."""
+    decline: str = ""
+    """A way not to answer. It comes after the options, and stands apart from their scale."""
     position: float | None = None
+
+    @property
+    def last(self) -> int:
+        return len(self.options) - (not self.decline)
 
 
 View = Page | Block | Slider | Choice | Scene

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from pulseprior.events import REST
 from pulseprior.tasks.art.games import INSET_BANDS, game_shapes, pointed_position
 from pulseprior.tasks.art.shapes import (
@@ -137,19 +139,24 @@ def _choice(choice: Choice) -> list[Shape]:
         Label(choice.question, CENTRE_X, 230, 880, 250, 34, bold=True),
         Label(choice.hint, CENTRE_X, 700, 900, 60, 21, SOFT),
     ]
-    for index, (card, text) in enumerate(zip(_cards(choice), choice.options, strict=True)):
-        colour, size = WHITE, min(25, 8 + card.width / 11)
+    texts = (*choice.options, choice.decline)
+    size = min(25, 8 + _cards(choice)[0].width / 11)
+    for index, (card, text) in enumerate(zip(_cards(choice), texts, strict=False)):
+        colour = WHITE
         if index == choice.position:
             shapes.append(Panel(card.x, card.y, card.width + 8, card.height + 8, WHITE, 20))
-            card, colour = Panel(card.x, card.y, card.width, card.height, BLUE, 16), NIGHT
-        shapes += [card, Label(text, card.x, card.y, 0.88 * card.width, 150, size, colour)]
+            card, colour = replace(card, colour=BLUE), NIGHT
+        label = Label(text, card.x, card.y, 0.88 * card.width, card.height - 12, size, colour)
+        shapes += [card, label]
     return shapes
 
 
 def _cards(choice: Choice) -> list[Panel]:
     n = len(choice.options)
     pitch = min(300, 972 / n)
-    return [
-        Panel(CENTRE_X + (i - (n - 1) / 2) * pitch, 480, 0.94 * pitch - 4, 170, CARD, 16)
+    cards = [
+        Panel(CENTRE_X + (i - (n - 1) / 2) * pitch, 460, 0.94 * pitch - 4, 170, CARD, 16)
         for i in range(n)
     ]
+    right_edge = cards[-1].x + cards[-1].width / 2
+    return cards + [Panel(right_edge - 125, 606, 250, 52, CARD, 16)] * bool(choice.decline)

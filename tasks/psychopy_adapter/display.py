@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from functools import partial
 from types import TracebackType
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, SupportsInt, cast
 
 from psychopy import logging
 from pydantic import JsonValue
@@ -35,7 +36,8 @@ class PsychopyDisplay:
         self._size = tuple(int(pixels) for pixels in self._window.frameBufferSize)
         self._canvas = Canvas(self._size[0], self._size[1])
         self._texture = _Texture(self._canvas)
-        self._refresh_s = 1 / (_stated_refresh_hz(self._native) or USUAL_REFRESH_HZ)
+        self._refresh_hz = _stated_refresh_hz(self._native)
+        self._refresh_s = 1 / (self._refresh_hz or USUAL_REFRESH_HZ)
         self._view: View = Page()
         self._pointed: list[PointerEvent] = []
         self._pointer_visible = True
@@ -109,7 +111,7 @@ class PsychopyDisplay:
             "window_backend": self._window.winType,
             "renderer": gl_info.get_renderer(),
             "screen_pixels": "{} x {}".format(*self._size),
-            "refresh_hz": round(1 / self._refresh_s, 1),
+            "refresh_hz": self._refresh_hz,
         }
 
     def close(self) -> None:
@@ -140,6 +142,7 @@ class _Texture:
 
         self._gl, self._image = gl, canvas.image
         self._width, self._height = canvas.image.width(), canvas.image.height()
+        self._address = int(cast(SupportsInt, canvas.image.constBits()))
         self._name, self._framebuffer = gl.GLuint(), gl.GLuint()
         self._format = gl.GL_BGRA, gl.GL_UNSIGNED_INT_8_8_8_8_REV
         gl.glGenTextures(1, self._name)
@@ -156,7 +159,7 @@ class _Texture:
     def present(self, changed: QRect) -> None:
         gl, width, height = self._gl, self._width, self._height
         if not changed.isEmpty():
-            rows = int(self._image.constScanLine(changed.top()))
+            rows = self._address + changed.top() * self._image.bytesPerLine()
             gl.glBindTexture(gl.GL_TEXTURE_2D, self._name)
             gl.glTexSubImage2D(
                 gl.GL_TEXTURE_2D, 0, 0, changed.top(), width, changed.height(), *self._format, rows
@@ -199,5 +202,7 @@ def _open_window(screen: Screen) -> Any:
 
 
 def _stated_refresh_hz(native: Any) -> float | None:
+    if sys.platform == "linux":  # there pyglet gives the pixel clock in its place
+        return None
     rate_hz = getattr(native.screen.get_mode(), "rate", None)
     return float(rate_hz) if rate_hz and 24 <= rate_hz <= 500 else None

@@ -84,10 +84,10 @@ class Player:
                 self._goal = round(self._rng.triangular(20, 80) if is_rating else self._confidence)
             self._mark(view.position, self._goal, SLIDER_SPAN)
         elif isinstance(view, Choice):
-            if self._goal is None:  # the last option may be to decline
-                drawn = self._rng.randrange(max(2, len(view.options) - 1))
+            if self._goal is None:
+                drawn = self._rng.randrange(len(view.options))
                 self._goal = drawn if view.right is None else view.right
-            self._mark(view.position, self._goal, len(view.options) - 1, glides=False)
+            self._mark(view.position, self._goal, view.last, glides=False)
         else:
             self._free_s += READING_S
             self._press(self._keys.confirm if isinstance(view, Page) else self._keys.tap)
