@@ -53,7 +53,7 @@ def serving(bridge: Callable[..., None], *arguments: object) -> Iterator[Child]:
 def serve_bridge(link: Connection, network: Network, settings: Bridge, start_s: float) -> None:
     """A synthetic bridge serves `SyntheticHeart()`, with its time 0 at `start_s`."""
     lsl.configure(network)
-    with _only_bridge_named(settings.name):
+    with only_bridge_named(settings.name):
         match settings.source:
             case "acqknowledge":
                 serve_acqknowledge(link, settings)
@@ -66,7 +66,7 @@ def serve_bridge(link: Connection, network: Network, settings: Bridge, start_s: 
 
 
 @contextmanager
-def _only_bridge_named(name: str) -> Iterator[None]:
+def only_bridge_named(name: str) -> Iterator[None]:
     """A second one could take the device from a running session."""
     key = hashlib.sha256(f"{Path.home()}/{name}".encode()).hexdigest()[:16]
     lock = FileLock(Path(tempfile.gettempdir()) / f"pulseprior-bridge-{key}.lock")
