@@ -140,13 +140,10 @@ def _lines(
 
 def _mixed_models(sample: Sample, trials: pd.DataFrame) -> list[Part]:
     covariates = list(sample.analysis.covariates)
-    moderators = {
-        grouping.name: sample.people[covariates].assign(group=grouping.labels)
-        for grouping in sample.groupings[:1]
-    }
+    moderators = [sample.people[covariates].assign(group=g.labels) for g in sample.groupings[:1]]
     for symptom in sample.analysis.symptoms:
         known = sample.symptom_people[[*covariates, symptom]].dropna()
-        moderators[symptom] = known.assign(**{symptom: known[symptom] / known[symptom].std()})
+        moderators.append(known.assign(**{symptom: known[symptom] / known[symptom].std()}))
     parts: list[Part] = []
     overall, moderated = [], []
     for condition, rows in trials.groupby("condition"):
@@ -155,9 +152,11 @@ def _mixed_models(sample: Sample, trials: pd.DataFrame) -> list[Part]:
             if not (pairs.groupby(ID)[x].nunique() > 1).any():
                 continue
             names = {"condition": condition, "outcome": outcome}
-            with or_notice(parts, f"The mixed model of {outcome} ({condition})"):
+            model = f"The mixed model of {outcome} in the condition {condition}"
+            with or_notice(parts, model):
                 overall.append(_slope(pairs, outcome, x, []).assign(**names))
-                for people in moderators.values() if outcome in _BEHAVIOURS else []:
+            for people in moderators if outcome in _BEHAVIOURS else []:
+                with or_notice(parts, f"{model}, by {people.columns[-1]},"):
                     joined = pairs.join(people, on=ID).dropna()
                     moderated.append(_slope(joined, outcome, x, list(people)).assign(**names))
     captions = {

@@ -51,8 +51,8 @@ def _participants(results: Results, sample: Sample) -> Iterator[str]:
     yield f"We analysed {counted(len(sample.people), 'participant')}{groups}."
     reasons = sample.included.exclusions.groupby("reason", sort=False)[ID].nunique()
     if len(reasons):
-        counts = [f"{why[0].lower()}{why[1:]} (n = {n})" for why, n in reasons.items()]
-        yield f"Participants lost some or all of their data for these reasons: {listed(counts)}."
+        counts = [f"{why[0].lower()}{why[1:]} ({n})" for why, n in reasons.items()]
+        yield f"Some data were left out (numbers of participants): {'; '.join(counts)}."
 
 
 def _procedure(results: Results, sample: Sample) -> Iterator[str]:
@@ -93,10 +93,9 @@ def _step(step: Step) -> str:
         for values in (step.hazards, step.noise_sds)
     )
     design = "a fixed sequence" if step.sequence else f"hazard rate {hazards}, noise SD {sds}"
-    space = "a circle" if step.circular else f"a scale of {step.scale[0]:g}–{step.scale[1]:g}"
     conditions = f" ({listed(step.played_conditions)})" if step.task == "helicopter" else ""
     return (
-        f"{counted(step.n_trials, 'trial')} of the {step.task} game{conditions} on {space}, "
+        f"{counted(step.n_trials, 'trial')} of the {step.task} game{conditions}, "
         f"with {design} and {_CONFIDENCE[step.confidence]}"
     )
 
@@ -138,14 +137,20 @@ def _tapping(sample: Sample, made: Collection[str]) -> Iterator[str]:
 def _prediction(sample: Sample, made: Collection[str]) -> Iterator[str]:
     trials = sample.included.fits["n_trials"]
     span = "–".join(dict.fromkeys(f"{n:g}" for n in (trials.min(), trials.max())))
+    scales = sample.included.fits[["scale_low", "scale_high", "circular"]].drop_duplicates()
+    spaces = listed(
+        f"a {'circle' if circular else 'line'} of {low:g}–{high:g}"
+        for low, high, circular in scales.to_numpy()
+    )
     priors = listed(
         f"{label(p.name, short=True)} ({signed(p.prior_mean, 0)}, {p.prior_variance:g})"
         for p in HGF.estimated
     )
     yield (
-        f"Predictions ({span} trials a session and condition, mapped to a scale of 0–100) were "
-        "fitted with the hierarchical Gaussian filter of Mikus et al. (2024), each session alone, "
-        f"at the posterior mode under normal priors (mean, variance) for {priors}."
+        f"Predictions ({span} trials a session and condition, on {spaces}) were put on a scale of "
+        "0–100 and fitted with the hierarchical Gaussian filter of Mikus et al. (2024), "
+        "each session alone, at the posterior mode under normal priors (mean, variance) for "
+        f"{priors}."
     )
     covariates = listed(sample.analysis.covariates, 30)
     adjusted = f", adjusting for {covariates}" if covariates else ""

@@ -15,7 +15,17 @@ MAX_LEVELS = 8
 
 
 def inclusion_section(sample: Sample) -> Section:
-    included, left_out = sample.included, sample.included.exclusions
+    included, analysis = sample.included, sample.analysis
+    needs = {
+        "Adjusted models": (sample.people, analysis.covariates),
+        "Symptoms": (sample.symptom_people, analysis.symptoms),
+    }
+    gaps = [
+        pd.DataFrame({ID: people.index[people[name].isna()], "task": task, "reason": f"No {name}"})
+        for task, (people, names) in needs.items()
+        for name in names
+    ]
+    left_out = pd.concat([included.exclusions, *gaps], ignore_index=True)
     recorded = pd.concat([included.sessions[[ID]], left_out[[ID]]])
     stages = [
         recorded.assign(stage="Recorded", what=""),
@@ -39,8 +49,8 @@ def inclusion_section(sample: Sample) -> Section:
         *sample.notices,
         Table(
             "inclusion_counts",
-            "Numbers of participants. Someone who lost one block or visit is counted as left out "
-            "for that reason, and as analysed for the rest.",
+            "Numbers of participants. Someone who lacks one block, visit or value is counted as "
+            "left out for that reason, and as analysed for the rest.",
             counts,
             tables.counts_by_group(counts, ["stage", "what"]),
         ),

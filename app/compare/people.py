@@ -59,7 +59,7 @@ def read_people(results: Results, sessions: pd.DataFrame, analysis: Analysis) ->
 def unmatched(people: pd.DataFrame, results: Results) -> list[Notice]:
     idle = people.index.difference([*results.sessions[ID], *results.left_out[ID]])
     text = (
-        f"participants.tsv lists {listed(idle)}, but no session has that ID. "
+        f"participants.tsv lists {listed(idle, 100)}, but no session has that ID. "
         "If they took part, correct the ID."
     )
     return [Notice(text)] if len(idle) else []

@@ -16,9 +16,11 @@ def reliability_section(results: Results, sample: Sample) -> Section:
     parts: list[Part] = []
     if len(blocks):
         cells = blocks.groupby(CELL, sort=False)[tapping.PARAMETERS].mean().reset_index()
-        parts += reliability_parts("tapping_reliability", "tapping", cells, tapping.PARAMETERS)
+        parts += reliability_parts(
+            "tapping_reliability", "the tapping estimates", cells, tapping.PARAMETERS
+        )
     if len(fits):
-        subject = "prediction, each session fitted alone"
+        subject = "the unpooled prediction estimates"
         parts += reliability_parts("prediction_reliability", subject, fits, PREDICTION_MEASURES)
     if parts and (stored := stored_group(results)) and (iccs := model_iccs(stored[0])):
         parts.append(

@@ -41,7 +41,7 @@ def symptoms_section(sample: Sample) -> Section:
             parts.append(
                 Notice(
                     f"The regressions of symptoms leave out {listed(lacking)}, "
-                    "who lack a usable prediction fit in some condition."
+                    "for want of a usable prediction fit."
                 )
             )
         caption = "Correlations of the filter's parameters with symptoms"

@@ -135,7 +135,9 @@ def heart_model(sample: Sample) -> HeartModel:
         means = transit_s.groupby(people["group"]).transform("mean").fillna(transit_s.mean())
         heart = heart.assign(pulse_transit_s=heart[ID].map(transit_s.fillna(means)))
         lacking = people.index[transit_s.isna()]
-        remarks.append(f"The group's mean stands in for the transit time of {listed(lacking)}.")
+        remarks.append(
+            f"The group's mean stands in for the transit time of {listed(lacking, len(lacking))}."
+        )
     terms: list[Term] = [(name,) for name in covariates]
     if "n_beats" in covariates:
         terms += [(f, "n_beats") for f in ("group", "condition") if heart[f].nunique() > 1]

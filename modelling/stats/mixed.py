@@ -78,7 +78,7 @@ def _require_spare_people(design: Design, people: Floats, random_slope: str | No
     ranges = pd.DataFrame(design.matrix).groupby(people)
     n_between = int(((ranges.max() - ranges.min()).max() == 0).sum())
     if ranges.ngroups <= n_between + bool(random_slope):
-        raise NotEstimable(f"{ranges.ngroups} people are too few for this model")
+        raise NotEstimable(f"too few people ({ranges.ngroups}) have values")
 
 
 class _Reml:

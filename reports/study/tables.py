@@ -33,14 +33,14 @@ _VERBATIM = ("group", "level", "detail")
 def laid_out(rows: pd.DataFrame, keys: Sequence[str], cells: Mapping[str, object]) -> pd.DataFrame:
     """`cells` under their headings, with those of the `keys` columns that exist as row labels."""
     names = {
-        _HEADINGS.get(key, key.capitalize()): rows[key]
-        .astype(object)
-        .map(str if key in _VERBATIM else lambda name: label(str(name)), na_action="ignore")
-        .fillna("")
+        _HEADINGS.get(key, key.capitalize()): [
+            "" if pd.isna(name) else str(name) if key in _VERBATIM else label(str(name))
+            for name in rows[key]
+        ]
         for key in keys
         if key in rows
     }
-    names = {heading: labels for heading, labels in names.items() if (labels != "").any()}
+    names = {heading: labels for heading, labels in names.items() if any(labels)}
     return pd.DataFrame({**names, **cells}, index=rows.index).set_index(list(names))
 
 
