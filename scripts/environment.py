@@ -42,7 +42,8 @@ def prepare(*groups: str) -> None:
         venv.create(TOOLS, with_pip=True)
         call(program("python", TOOLS), "-m", "pip", "install", "--quiet", UV)
     if not shutil.which(program("python")):
-        call(uv, "venv", "--quiet", str(VENV))
+        # On Windows, PsychoPy's pywinhook has a wheel for 3.11 alone.
+        call(uv, "venv", "--quiet", str(VENV), *(["--python", "3.11"] if os.name == "nt" else []))
     call(
         *(uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", str(VENV)),
         *("--constraints", "constraints.txt", "--editable", "."),

@@ -22,7 +22,7 @@ from pulseprior.app.virtual import XtestHands, speaker_or_silence
 from pulseprior.events import Diagnostics, Event
 from pulseprior.tasks.art.fonts import require_glyphs
 from pulseprior.tasks.ports import Answer, Command, Hands, KeyEvent, Keys, Question, Stage
-from pulseprior.tasks.presenter import task_keys
+from pulseprior.tasks.presenter import ESCAPE, quit_key, task_keys
 from pulseprior.tasks.psychopy_adapter.clock import PsychopyClock
 from pulseprior.tasks.psychopy_adapter.display import PsychopyDisplay
 from pulseprior.tasks.psychopy_adapter.keys import PsychopyKeys
@@ -60,9 +60,10 @@ def present(link: Connection, sitting: Sitting, actor: Actor | None) -> None:
         scheduled = ScheduledKeys(lsl.now)
         keys: Keys = scheduled
         if actor and not actor.own_screen:
-            reporting.append(lambda: {"keyboard": "simulated"})
+            reporting.append(lambda: {"keyboard_backend": "simulated"})
         else:
-            keyboard = PsychopyKeys(clock, [*names, *letters], rig.keys.keyboard)
+            device, shared = None if actor else rig.keys.keyboard, (ESCAPE, quit_key(rig.keys))
+            keyboard = PsychopyKeys(clock, [*names, *letters], device, shared)
             reporting.append(devices.enter_context(closing(keyboard)).facts)
             keys = _KeysWithoutTyping(keyboard, letters, outbox.put)
 

@@ -49,7 +49,7 @@ def test_the_demo_sends_a_real_ecg_through_lsl_to_a_report_and_valid_bids(
     (markers,) = (s for s in streams if s["info"]["type"] == ["Markers"])
     marked = markers["time_stamps"][[label == ["tap"] for label in markers["time_series"]]]
     assert marked == pytest.approx([tap.t for tap in only(Tap, events)], abs=0.001)
-    assert "psychtoolbox" in str(only(Diagnostics, events)[0].facts).lower()
+    assert only(Diagnostics, events)[0].facts["keyboard_backend"] in ("ptb", "x11")
     assert changed_files(session.raw) == []
     validator = Path(sys.executable).with_name("bids-validator-deno")
     checked = subprocess.run([validator, tmp_path], capture_output=True, text=True, check=False)
