@@ -1,4 +1,4 @@
-"""The evidence by numerical integration, for an optimum on a bound, where Laplace's form fails."""
+"""Posteriors by numerical integration, for those that are skewed or cut off by a bound."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pulseprior.modelling.optimise import Objective, bounds
+from pulseprior.modelling.optimise import Indices, Objective, bounds
 from pulseprior.modelling.parameters import Parameter
 from pulseprior.signals import Floats
 
-ROUNDS = 3
-POINTS = 4096
-LEAST_EFFECTIVE_POINTS = 100
+POINTS_BY_ROUND = (256, 512, 1024)
+LEAST_EFFECTIVE_POINTS = 50
 
 
 def even_points(count: int, size: int) -> Floats:
@@ -21,26 +20,39 @@ def even_points(count: int, size: int) -> Floats:
     return np.asarray((0.5 + np.arange(count)[:, None] * ratio ** -np.arange(1.0, size + 1)) % 1)
 
 
-def integrated_log_evidence(
-    objective: Objective, problem: int, centre: Floats, sds: Floats, parameters: Sequence[Parameter]
-) -> float:
-    """Importance sampling inside the bounds, or NaN if a few points carry all the weight.
+def integrate(
+    objective: Objective,
+    problems: Indices,
+    modes: Floats,
+    sds: Floats,
+    parameters: Sequence[Parameter],
+) -> tuple[Floats, Floats]:
+    """Log evidences, and central 95% intervals [problem, low or high, parameter].
 
-    The proposal has logistic tails, and each round moves it to the last round's mean and spread.
+    This is importance sampling at fixed points, inside the bounds. The proposal has logistic tails,
+    and each round moves it to the last round's mean and spread. Where a few points carry all the
+    weight, the results are NaN.
     """
     lower, upper = bounds(parameters)
-    unit = even_points(POINTS, len(parameters))
-    standard, log_density = np.log(unit / (1 - unit)), np.log(unit * (1 - unit)).sum(axis=1)
-    shape = np.diag(sds)
-    for _ in range(ROUNDS):
-        points = centre + standard @ shape.T
-        inside = ((points >= lower) & (points <= upper)).all(axis=1)
-        points = points[inside]
-        log_weights = objective(np.array([problem]), points[None])[0] - log_density[inside]
-        weights = np.exp(log_weights - log_weights.max())
-        total = log_weights.max() + np.log(weights.sum() / POINTS) + np.log(shape.diagonal()).sum()
-        weights /= weights.sum()
-        centre = weights @ points
-        spread = (weights * (points - centre).T) @ (points - centre)
-        shape = np.linalg.cholesky(0.6 * spread + 0.02 * shape @ shape.T)
-    return float(total) if 1 / (weights**2).sum() >= LEAST_EFFECTIVE_POINTS else np.nan
+    centre, shape = modes, sds[:, :, None] * np.eye(len(parameters))
+    for count in POINTS_BY_ROUND:
+        unit = even_points(count, len(parameters))
+        points = centre[:, None] + np.log(unit / (1 - unit)) @ shape.mT
+        inside = ((points >= lower) & (points <= upper)).all(axis=2)
+        log_weights = objective(problems, points) - np.log(unit * (1 - unit)).sum(axis=1)
+        log_weights = np.where(inside, log_weights, -np.inf)
+        highest = log_weights.max(axis=1)
+        weights = np.exp(log_weights - highest[:, None])
+        log_evidence = highest + np.log(weights.mean(axis=1)) + np.linalg.slogdet(shape).logabsdet
+        weights /= weights.sum(axis=1, keepdims=True)
+        centre = (weights[:, None] @ points)[:, 0]
+        away = points - centre[:, None]
+        spread = (weights[..., None] * away).mT @ away
+        shape = np.linalg.cholesky(0.6 * spread + 0.02 * shape @ shape.mT)
+    order = points.argsort(axis=1)
+    below = np.take_along_axis(weights[..., None], order, axis=1).cumsum(axis=1)
+    ranks = np.stack([(below < share).sum(axis=1) for share in (0.025, 0.975)], axis=1)
+    intervals = np.take_along_axis(points, np.take_along_axis(order, ranks, axis=1), axis=1)
+    failed = ~(1 / (weights**2).sum(axis=1) >= LEAST_EFFECTIVE_POINTS)
+    log_evidence[failed], intervals[failed] = np.nan, np.nan
+    return log_evidence, intervals

@@ -37,7 +37,7 @@ class Quadratic:
     def log_evidence(self) -> Floats:
         """Laplace's approximation, which holds at a maximum inside the bounds."""
         volume = np.linalg.slogdet(self.curvature / (2 * np.pi)).logabsdet
-        return np.asarray(self.value - volume / 2)
+        return np.asarray(self.value - np.where(np.isfinite(volume), volume, np.nan) / 2)
 
 
 def expand(objective: Objective, problems: Indices, points: Floats) -> Quadratic:

@@ -18,7 +18,7 @@ from pulseprior.modelling.prediction.learner import Learner, difference
 from pulseprior.modelling.prediction.learners import LEARNERS, find_learner
 from pulseprior.modelling.prediction.likelihood import squared_errors_at
 from pulseprior.modelling.prediction.packing import Packed, pack_checked, pack_trials
-from pulseprior.modelling.prediction.posterior import describe_optima
+from pulseprior.modelling.prediction.posterior import Peaks
 from pulseprior.modelling.prediction.search import find_optimum, log_joint
 from pulseprior.modelling.prediction.trials import Scale, check_trials, series_numbers
 
@@ -64,8 +64,11 @@ def fit_prediction(
         fits = _fit(learner, packed)
         fits.insert(1, "n_trials", n_trials[chosen])
         parts = [packed.keys, fits, behavioural_slopes(batch, scale, circular)]
-        if rivals:
-            parts.append(_evidences(packed, {learner: fits}))
+        for rival in dict.fromkeys([*LEARNERS.values(), learner]) if rivals else ():
+            evidence = (
+                fits["log_evidence"] if rival == learner else _peaks(rival, packed).log_evidence()
+            )
+            parts.append(evidence.rename(f"log_evidence_{rival.name}"))
         return pd.concat(parts, axis=1).set_axis(chosen)
 
     tables = []
@@ -97,17 +100,16 @@ def _batches(n_trials: Indices) -> Iterator[Indices]:
         left = left[size:]
 
 
-def _optima(learner: Learner, packed: Packed) -> pd.DataFrame:
+def _peaks(learner: Learner, packed: Packed) -> Peaks:
     enough = np.flatnonzero(packed.n_scored >= LEAST_SCORED)
     optima = find_optimum(learner, packed, enough)
-    fits = describe_optima(log_joint(learner, packed), enough, optima, learner.estimated)
-    words = ["at_bound", "near_prior"]
-    fits = fits.astype(dict.fromkeys(words, "str")).reindex(range(len(packed.keys)))
-    return fits.fillna(dict.fromkeys(words, ""))
+    return Peaks(log_joint(learner, packed), enough, optima, learner.estimated)
 
 
 def _fit(learner: Learner, packed: Packed) -> pd.DataFrame:
-    fits = _optima(learner, packed)
+    words = ["at_bound", "near_prior"]
+    fits = _peaks(learner, packed).table().astype(dict.fromkeys(words, "str"))
+    fits = fits.reindex(packed.keys.index).fillna(dict.fromkeys(words, ""))
     fitted = fits["eta"].notna().to_numpy()
     paths = run_learner(learner, fitted_values(learner, fits), packed)
     errors = difference(np, packed.prediction, paths["expected"], packed.circular) ** 2
@@ -139,11 +141,3 @@ def _flags(status: str, at_bound: str, near_prior: str, r_squared: float) -> str
         near_prior and f"barely moved from the prior: {near_prior}",
     )
     return "; ".join(filter(None, sentences))
-
-
-def _evidences(packed: Packed, done: dict[Learner, pd.DataFrame]) -> pd.DataFrame:
-    fits = {
-        learner.name: done[learner] if learner in done else _optima(learner, packed)
-        for learner in dict.fromkeys([*LEARNERS.values(), *done])
-    }
-    return pd.DataFrame({f"log_evidence_{name}": fit["log_evidence"] for name, fit in fits.items()})

@@ -52,8 +52,9 @@ def test_mode_interval_and_evidence_agree_with_an_independent_calculation():
     steps = np.linspace(-1, 1, 101)
     grid = log_joint(np.reshape(np.meshgrid(steps, steps), (2, -1)) + best.x[:, None])
     assert fit["log_evidence"] == pytest.approx(special.logsumexp(grid) + np.log(0.02**2), abs=0.03)
-    sd = np.sqrt(special.softmax(grid) @ np.tile(steps, 101) ** 2)
-    assert fit["logit_rate_high"] - fit["logit_rate"] == pytest.approx(1.96 * sd, rel=0.05)
+    below = special.softmax(grid).reshape(101, 101).sum(axis=0).cumsum()
+    ends = np.interp([0.025, 0.975], below, best.x[0] + steps + 0.01)
+    assert [fit["logit_rate_low"], fit["logit_rate_high"]] == pytest.approx(ends, abs=0.015)
 
 
 def test_a_new_model_fits_and_its_evidence_on_a_bound_is_integrated():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, cycle, islice
 
 import numpy as np
 import pandas as pd
@@ -108,11 +108,11 @@ def games_of(protocol: Protocol) -> list[Game]:
 
 
 def _outcomes(blocks: Sequence[SequenceBlock], length: float) -> pd.DataFrame:
-    """A shorter design stops each block early; a longer one plays the blocks again."""
+    """A shorter design stops each block early; a longer one runs through its outcomes again."""
     rows = [
         (number, draw.outcome)
-        for number, block in enumerate([*blocks] * max(round(length), 1))
-        for draw in block.draws[: max(round(len(block.draws) * length), 1)]
+        for number, block in enumerate(blocks)
+        for draw in islice(cycle(block.draws), max(round(len(block.draws) * length), 1))
     ]
     return pd.DataFrame(rows, columns=["block", "outcome"])
 
