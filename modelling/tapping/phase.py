@@ -28,7 +28,7 @@ class Phases:
 
     @property
     def resultant(self) -> complex:
-        return complex(np.exp(1j * self.angles_rad).mean())
+        return complex(np.exp(1j * self.angles_rad).sum() / max(len(self.angles_rad), 1))
 
     @property
     def latency_s(self) -> float:

@@ -106,6 +106,7 @@ def test_counts_are_of_the_block_alone():
 def test_no_taps_leave_the_prior_and_few_taps_no_phase():
     row = fit_tapping(BEATS, [])
     assert (row["status"], row["ip_raw"], row["ip"]) == ("no_taps", 0.5, 0)
+    assert tap_phases(TappingBlock.of(BEATS, [])).resultant == 0
     few = fit_tapping(BEATS, BEATS[5:10] + 0.3)
     assert few["status"] == "ok"
     assert few[["phase_consistency", "phase_p", "latency_s", "phase_verdict"]].isna().all()
