@@ -8,6 +8,7 @@ import io
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -21,6 +22,8 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 20_000_000
 SEPARATORS = ("\t", ";", ",", "|")
+# What openpyxl and zipfile raise on bytes that are not what they should be.
+_DAMAGE = (LookupError, ValueError, SyntaxError, TypeError, RuntimeError, EOFError, OSError)
 
 Row = tuple[int, list[str]]
 """A row's number as an editor shows it, and its cells."""
@@ -103,9 +106,9 @@ def workbook_sheets(path: Path) -> dict[str, list[Row]]:
                 for sheet in values.worksheets
                 if sheet.sheet_state == "visible"
             }
-    except UserError:
+    except (UserError, PermissionError):
         raise
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, TypeError, IndexError):
+    except (zipfile.BadZipFile, zlib.error, *_DAMAGE):
         raise UserError(
             f"{path} is not a readable Excel workbook: it may be damaged or have a password. "
             "Save it again as .xlsx or as CSV UTF-8."

@@ -141,7 +141,7 @@ def read_table(
         if len(cells) != len(header):
             if len(cells) < least or any(cells[len(header) :]):
                 raise UserError(
-                    f"{path}, row {number}: it has {len(cells)} cells, and the header has "
+                    f"{path}, row {number}: it has {len(cells)} cell(s), and the header has "
                     f"{len(header)}. Look for a stray or missing separator, or delete the row."
                 )
             cells[:] = (cells + [""] * len(header))[: len(header)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import itertools
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,8 @@ def decimal_mark(lines: list[str], separator: str) -> str:
 def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
     """Columns numbered from 0, with NaN for a missing sample. Blank lines are not samples."""
     limits.require_size(path, layout.width, 0)
+    # Arrow prints a traceback, and then fails as it should, on an odd row that is not UTF-8.
+    usual_hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
     try:
         frame = pd.DataFrame(_parse(path, layout), copy=False)
     except pyarrow.ArrowInvalid:
@@ -70,6 +73,8 @@ def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
         if error.errno:
             raise
         raise UserError(f"{path} is cut short or damaged. Copy or export it again.") from None
+    finally:
+        sys.unraisablehook = usual_hook
     if any(np.isinf(frame[i].to_numpy()).any() for i in frame if i not in layout.text_columns):
         raise _bad_row(path, layout)
     length = len(frame)
@@ -204,7 +209,7 @@ def _bad_row(path: Path, layout: Layout) -> UserError:
             return blank_row(path, row)
         if any(cells) and len(cells) != layout.width:
             return UserError(
-                f"{path}, row {row}: it has {len(cells)} cells where {layout.width} are expected. "
+                f"{path}, row {row}: it has {len(cells)} cell(s), not {layout.width}. "
                 "Look for a stray or missing separator, or delete a row that holds no data."
             )
         for place, cell in enumerate(cells):

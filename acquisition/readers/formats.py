@@ -27,6 +27,17 @@ def read_recording(path: Path, rate_hz: float | None = None) -> Recording:
     return recording
 
 
+def is_simulated(path: Path) -> bool:
+    """Whether a readable recording carries pulseprior's stamp of a simulated heart."""
+    if path.suffix.lower() == ".xdf":
+        from pulseprior.acquisition.xdf.parser import parse_streams
+
+        return any(stream.header.simulated for stream in parse_streams(path.read_bytes()))
+    from pulseprior.acquisition.readers.bids import sidecar
+
+    return is_bids(path) and sidecar(path).get("Simulated") is True
+
+
 def is_bids(path: Path) -> bool:
     return path.name.lower().endswith((".tsv.gz", "_physio.json"))
 

@@ -117,7 +117,7 @@ def _finish(study: Study, change: Change, done: str) -> None:
     from pulseprior.app.custody.leftovers import leftovers
 
     typer.echo("\n".join([f"{done} It is noted in {study.audit_log}.", *leftovers(study, change)]))
-    if study.derived.exists() and study.sessions():  # a backup has nothing derived
+    if (study.derived / "dataset_description.json").exists() and study.sessions():  # not a backup
         from pulseprior.app.derive import update_study
         from pulseprior.app.progress import progress_bar
 

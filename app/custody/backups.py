@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from pulseprior.app.custody.audit import read_audit, record
 from pulseprior.app.custody.changes import carry_out, finish_interrupted
+from pulseprior.app.custody.outputs import group_outputs, is_beh_output
 from pulseprior.checksums import CHECKSUMS, changed_files, sha256, unseal
 from pulseprior.errors import UserError
 from pulseprior.files import replacing, write_json
@@ -72,12 +73,13 @@ def read_register(study: Study) -> Register | None:
 
 def own_files(study: Study) -> Iterator[Path]:
     """People's work: participants.tsv, beat corrections, code and whatever else they keep here."""
-    ours = {study.derived, study.audit_log, _register(study)}
-    ours |= {path for session in study.sessions() for path in (session.raw, session.bids)}
+    ours = {study.audit_log, _register(study), *group_outputs(study)}
+    ours |= {path for session in study.sessions() for path in (session.raw, session.derived)}
+    ours.add(study.derived / "dataset_description.json")
     for folder, subfolders, names in os.walk(study.root):
         subfolders[:] = [n for n in subfolders if n[0] != "." and Path(folder, n) not in ours]
         paths = [Path(folder, name) for name in names if not name.startswith((".", "~$"))]
-        yield from (path for path in paths if path not in ours and path.is_file())
+        yield from (p for p in paths if p not in ours and not is_beh_output(p) and p.is_file())
 
 
 def _register(study: Study) -> Path:

@@ -13,9 +13,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from pulseprior.app.custody.audit import Change, record
+from pulseprior.app.custody.outputs import group_outputs, is_beh_output
 from pulseprior.app.participants import typed_participants, write_participants
 from pulseprior.errors import UserError
-from pulseprior.files import write_text
+from pulseprior.files import ID_COLUMNS, read_tsv, write_text, write_tsv
+from pulseprior.rawsession import require_unchanged
 from pulseprior.study import Session, Study, label
 
 
@@ -42,6 +44,8 @@ def rename(
         finish_interrupted(study)
         sessions = affected_sessions(study, change)
         _require_free(study, change, sessions)
+        for session in sessions:  # the BIDS files of a damaged session may be its last copy
+            require_unchanged(session)
         carry_out(study, change)
     return change
 
@@ -116,6 +120,7 @@ def finish_interrupted(study: Study) -> None:
             _remove_derived(study, change)
             _move(study.corrections / change.source, aside / "corrections")
             _update_table(study, change)
+            _update_truth(study, change)
             record(study, change)
             if change.target:
                 _move(aside / "corrections", study.corrections / change.target)
@@ -154,15 +159,17 @@ def _require_free(study: Study, change: Change, sessions: Sequence[Session]) -> 
 
 
 def _remove_derived(study: Study, change: Change) -> None:
-    """All that belongs to no one participant may hold this one: tables, cohort, comparisons."""
+    """A rename spares what the lab put among the BIDS files. A withdrawal does not."""
+    bids = study.root / change.source
+    ours = [*filter(is_beh_output, bids.rglob("*"))] if change.target else [bids]
+    for path in (*ours, study.derived / change.source, *group_outputs(study)):
+        _remove(path)
+    for path in (staging_folder(study), *study.derived.glob(".*")):  # left by killed commands
+        _remove(path)
+    for folder in sorted(bids.glob("**/"), reverse=True):
+        _remove_if_empty(folder)
     for folder in (study.root, study.derived, study.sourcedata):
-        if folder != study.sourcedata:
-            _remove(folder / change.source)
         _remove_if_empty(folder / change.source.parts[0])
-    for path in study.derived.glob("*"):
-        if not path.name.startswith("sub-") and path.name != "dataset_description.json":
-            _remove(path)
-    _remove(staging_folder(study))
 
 
 def _update_table(study: Study, change: Change) -> None:
@@ -180,6 +187,18 @@ def _update_table(study: Study, change: Change) -> None:
     elif (whole and not change.target) or not described(old):
         typed = typed.drop(index=old)
     write_participants(study, typed)
+
+
+def _update_truth(study: Study, change: Change) -> None:
+    """A simulated study's true parameters are the one derived table that cannot be rebuilt."""
+    if not (path := study.table("truth")).exists():
+        return
+    truth = read_tsv(path)
+    columns = ID_COLUMNS[: len(change.source.parts)]
+    theirs = (truth[columns] == [*change.source.parts]).all(axis=1)
+    if change.target:
+        truth.loc[theirs, columns] = [*change.target.parts]
+    write_tsv(path, truth if change.target else truth[~theirs])
 
 
 def _move(source: Path, target: Path) -> None:

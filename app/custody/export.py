@@ -17,6 +17,7 @@ import pandas as pd
 
 from pulseprior.acquisition.readers.bids import read_sidecar
 from pulseprior.app.custody.backups import is_empty, require_outside
+from pulseprior.app.custody.outputs import TABLES, is_beh_output
 from pulseprior.app.derive.bids import DESCRIPTIONS, describe_dataset
 from pulseprior.app.participants import BIDS_COLUMNS, ID, as_typed, describe_columns, read_sheet
 from pulseprior.app.results import load_results
@@ -28,15 +29,11 @@ NAME = "Heartbeat tapping and predictive inference"
 FILE_TIME_S = 946_728_000
 """Noon on 1 January 2000, for every file and folder."""
 
-_TABLES = ("sessions", "tapping", "prediction", "questionnaires")
-_BEH_FILE = re.compile(
-    r"_task-[a-z]+(_acq-[A-Za-z0-9]+)?_run-\d+"
-    r"(_(events|beh)\.(tsv|json)|_recording-[a-z]+_physio\.(tsv\.gz|json))"
-)
 # Text that the program or the protocol chose. Of the rest of a derived table, only numbers leave.
 _WORDS = {*ID_COLUMNS, "condition", "status", "verdict", "purpose", "decision"}
 _WORDS |= {"phase_verdict", "at_bound", "near_prior", "flags"}
 _WORDS |= {"trial_type", "scale", "questionnaire", "item"}
+_BEH_COLUMNS = ("onset", "duration", *DESCRIPTIONS)
 _SIDECAR_KEYS = (
     "TaskName", "Completed", "Counts", "Simulated", "SamplingFrequency", "StartTime", "Columns",
 )  # fmt: skip
@@ -79,7 +76,7 @@ def export(study: Study, destination: Path, keep: Sequence[str] = ()) -> list[st
             left = _write_participants(study, draft, sessions, keep)
             for session in sessions:
                 _write_session(session, Session(draft, session.participant, session.visit))
-            for name in _TABLES:
+            for name in TABLES:
                 _write_estimates(study.table(name), draft.table(name), sessions)
         for path in [*draft.root.rglob("*"), draft.root]:
             os.utime(path, (FILE_TIME_S, FILE_TIME_S))
@@ -129,17 +126,15 @@ def _write_session(session: Session, copy: Session) -> None:
         f"Number it: `pulseprior study rename` with --session {session.visit} --as-session N.",
     )
     copy.bids.mkdir(parents=True)
-    for path in sorted(session.bids.glob(f"{session.stem}_*")):
+    for path in filter(is_beh_output, session.bids.glob(f"{session.stem}_*")):
         target = copy.bids / path.name
-        if not _BEH_FILE.fullmatch(path.name.removeprefix(session.stem)):
-            continue
         if path.suffix == ".gz":
             target.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()), 1, mtime=0))
         elif path.suffix == ".json":
             write_json(target, _shared_facts(path))
         else:
             table = _cells(path)
-            _write_table(path, target, table.filter(["onset", "duration", *DESCRIPTIONS]))
+            _write_table(path, target, table.loc[:, table.columns.isin(_BEH_COLUMNS)])
     if session.trajectories.exists():
         _write_table(session.trajectories, copy.trajectories, _cells(session.trajectories))
 

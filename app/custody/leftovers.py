@@ -14,7 +14,9 @@ _SEARCHED_BYTES = 10_000_000
 def leftovers(study: Study, change: Change) -> list[str]:
     notes = []
     if change.session is None and (found := _mentions(study, change.participant)):
-        notes.append(f"These files of yours still name {change.participant}: {', '.join(found)}.")
+        notes.append(
+            f"These files of yours still name {change.participant}: {', '.join(found[:20])}."
+        )
     what = "the old ID" if change.target else "this data"
     register = read_register(study)
     for folder in register.folders if register else ():

@@ -19,7 +19,7 @@ from pulseprior.acquisition.readers import (
     require_channel,
 )
 from pulseprior.acquisition.readers.channels import Ask
-from pulseprior.acquisition.readers.formats import is_bids
+from pulseprior.acquisition.readers.formats import is_bids, is_simulated
 from pulseprior.app.importing.marks import Mark, Source, recording_sources, table_source
 from pulseprior.app.importing.store import Incoming, storing
 from pulseprior.app.importing.timeline import SKIP, Reading, Span, read_timeline
@@ -73,13 +73,12 @@ def import_tapping(job: TappingImport, session: Session, ask: Ask | None = None)
         raise UserError(f"{job.path}: {error} {describe(recording)}") from None
     _require_heartbeats(job.path, ecg, spans)
     references = {role: reference(recording, channel) for role, channel in channels.items()}
-    simulated = is_bids(job.path) and bids.sidecar(job.path).get("Simulated") is True
     take = Incoming(
         session,
         _events(spans, completed=about.get("Completed") is not False),
         job.delays,
         partial(_copy_in, job, references, spans[0].start_s),
-        "simulated" if simulated else "study",
+        "simulated" if is_simulated(job.path) else "study",
     )
     with storing(session.study, [take]):
         pass

@@ -15,7 +15,7 @@ from pulseprior.app.importing.columns import DEFAULT_CONDITION, is_condition
 from pulseprior.app.importing.marks import Mark, Source
 from pulseprior.errors import UserError
 from pulseprior.events import REST, TAPPING_CONDITIONS
-from pulseprior.tables import name_key
+from pulseprior.tables import NUMBER, name_key
 
 MIN_BLOCK_S = 5.0
 MAX_BLOCKS = 200
@@ -119,7 +119,9 @@ def _by_kind(source: Source, reading: Reading) -> dict[str, list[Mark]]:
 
 @cache
 def _key(label: str) -> str:
-    return name_key(re.sub(r"^(\d+)[.,]0+$", r"\1", label.strip())) or label
+    if NUMBER.fullmatch(label.strip()):  # 6.0 is the code 6, and -6 is not
+        return f"{float(label.replace(',', '.')):.15g}"
+    return name_key(label) or label
 
 
 def _spans(source: Source, marks: dict[str, list[Mark]], duration_s: float | None) -> list[Span]:
@@ -162,7 +164,7 @@ def _place(source: Source, kind: str, marks: list[Mark], spans: list[Span]) -> i
         if home is None:
             outside.append(mark)
             continue
-        if home.condition and mark.condition and name_key(home.condition) != _key(mark.condition):
+        if home.condition and mark.condition and _key(home.condition) != _key(mark.condition):
             raise source.error(
                 mark, f"this {kind} of {mark.condition!r} lies in {home}. Check the table's clock."
             )

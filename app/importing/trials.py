@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from pulseprior.app.custody.audit import departed
@@ -15,13 +16,15 @@ from pulseprior.app.participants import ID_ALIASES, labels, typed_participants, 
 from pulseprior.errors import UserError
 from pulseprior.events import Event, PredictionStart, Trial
 from pulseprior.files import read_tsv
-from pulseprior.modelling.prediction.packing import pack_checked
+from pulseprior.modelling.prediction.learner import SPAN
+from pulseprior.modelling.prediction.packing import Packed, pack_checked
 from pulseprior.modelling.prediction.styles import foresees_outcomes
 from pulseprior.modelling.prediction.trials import KEYS, POSITIONS, Scale, check_trials
 from pulseprior.study import Session, Study, label
 from pulseprior.tables import Table, read_table
 
 MAX_SESSIONS = 10_000
+_LEAST_WRAPS = 10
 _MEASURES = ("confidence", "true_mean", "true_sd", "hazard", "points", "response_time_s")
 _OPTIONAL = (*KEYS, "block", "trial", "practice", "change_point", *_MEASURES)
 _ALIASES = {
@@ -171,9 +174,14 @@ def _checked(table: Table, trials: pd.DataFrame, scale: Scale, circular: bool) -
     try:
         trials = check_trials(trials, scale, circular, strict=True)
     except UserError as error:
-        option = " Set it with --scale LOW:HIGH." if "scale" in str(error) else ""
+        option = " The scale is set with --scale LOW:HIGH." if "scale" in str(error) else ""
         raise UserError(f"{table.path}: {error}{option}") from None
     packed = pack_checked(trials, scale, circular)
+    if not circular and _wraps_around(packed):
+        raise UserError(
+            f"The outcomes in {table.path} keep passing from one end of the scale to the other, "
+            "so they lie on a circle. Add --circular."
+        )
     late = packed.keys[foresees_outcomes(packed)]
     if len(late):
         first = late.iloc[0]
@@ -186,6 +194,13 @@ def _checked(table: Table, trials: pd.DataFrame, scale: Scale, circular: bool) -
             "must be the one made before its outcome: move the predictions down by one row.",
         )
     return trials
+
+
+def _wraps_around(packed: Packed) -> bool:
+    """On a line, the longest jumps are the rarest. On a circle they are small steps over zero."""
+    jumps = np.abs(np.diff(packed.outcome, axis=0))[~packed.fresh[1:]] / SPAN
+    longest, long = np.sum((jumps > 0.9) & (jumps < 1)), np.sum((jumps > 0.7) & (jumps < 0.8))
+    return bool(longest > 2 * long + _LEAST_WRAPS and len(np.unique(packed.outcome)) > 20)
 
 
 def _events(rows: pd.DataFrame, scale: Scale, circular: bool) -> list[Event]:

@@ -80,6 +80,13 @@ def test_both_versions_of_an_acq_file_agree_on_mixed_rates_and_markers(shared_da
     np.testing.assert_allclose(new.channels[1].samples[:-200], old.channels[1].samples[:-200])
 
 
+def test_real_digital_lines_give_the_codes_that_acqknowledge_computed(shared_data):
+    recording = read_recording(shared_data / "recordings" / "femg_raw_exported_sample.txt")
+    markers = code_markers(combined(digital_lines(recording)))
+    assert [marker.label for marker in markers] == ["54", "1"]
+    assert markers == code_markers(guess_channel(recording, "trigger"))
+
+
 @pytest.mark.parametrize("kept", [0.001, 0.1, 0.9])
 def test_an_acq_file_that_was_cut_short_is_refused(tmp_path, kept):
     path = Sitting(block_s=5).save_acq(tmp_path / "cut.acq", digital=False)
@@ -133,7 +140,7 @@ def test_a_single_column_keeps_its_first_sample_and_its_decimals(tmp_path, text)
         ("time,ECG\n0,1\n0.01,2\n0.02,3\n", 250, "sampled at 100 Hz"),
         ("ECG,PPG\n1,1\n2,2\n\nx,3\n4,4\n", 100, "row 5: 'x' is not a number"),
         ("ECG,PPG\nca. 1,1\n2,2\n3,3\n4,4\n", 100, "row 2: 'ca. 1'"),
-        ("ECG,PPG\n1,1\n2,2,5\n3,3\n4,4\n", 100, "row 3: it has 3 cells"),
+        ("ECG,PPG\n1,1\n2,2,5\n3,3\n4,4\n", 100, "row 3: it has 3 cell"),
         ("ECG\n1\ninf\n3\n4\n", 100, "row 3: 'inf'"),
         ("ECG\n1\n\n3\n", 100, "row 3.*lost sample"),
         ("0,5\n1,25\n2,0\n", 100, "two columns, or one with decimal commas"),

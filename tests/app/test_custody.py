@@ -33,10 +33,12 @@ def template(tmp_path_factory):
         import_trials(table, study, (0, 100), visit=str(visit))
     for session in study.sessions():
         write_text(session.corrections, f"edits of visit {session.visit}")
-        for path in (session.report, session.bids / f"{session.stem}_beh.tsv"):
+        for path in (session.report, session.bids / f"{session.stem}_task-tapping_run-1_beh.tsv"):
             write_text(path, session.participant_id)
     for name in ("prediction.tsv", "report.html", "cohort/sessions.tsv", "compare/tables/a.tsv"):
         write_text(study.derived / name, "sub-P1 sub-P2")
+    rows = [f"{s.participant_id}\t{s.session_id}\t-2\n" for s in study.sessions()]
+    write_text(study.table("truth"), "".join(["participant_id\tsession_id\tomega\n", *rows]))
     return study
 
 
@@ -72,7 +74,8 @@ def test_a_backup_holds_all_that_cannot_be_rebuilt_and_follows_the_study(study, 
         verify_study(copy)
     backup(study, copy.root)
     ours, theirs = snapshot(study.root), snapshot(copy.root)
-    assert {*theirs} == {path for path in ours if not path.startswith(("derivatives", "sub-"))}
+    own = {path for path in ours if not path.startswith(("derivatives", "sub-"))}
+    assert {*theirs} == {*own, "derivatives/pulseprior/truth.tsv"}
     assert [path for path in theirs if theirs[path] != ours[path]] == ["sourcedata/backups.json"]
     assert verify_study(copy) == ["Checked 4 session(s): no raw file has changed."]
 
@@ -125,6 +128,17 @@ def test_a_corrected_id_takes_everything_along_and_changes_no_raw_file(study):
     assert (first.participant, first.new_participant, first.reason) == ("P1", "P10x", "typing slip")
 
 
+def test_the_lab_s_own_files_are_backed_up_and_survive_a_rename(study, tmp_path):
+    theirs = ["sub-P1/ses-1/beh/sub-P1_ses-1_task-stroop_beh.tsv", "derivatives/pulseprior/mine.R"]
+    for name in theirs:
+        write_text(study.root / name, "sub-P1")
+    change = changes.rename(study, "P1", "P3")
+    backup(study, tmp_path / "copy")
+    for name in theirs:
+        assert (study.root / name).exists() and (tmp_path / "copy" / name).exists()
+        assert name in leftovers(study, change)[0]
+
+
 def test_two_people_merge_only_session_by_session(study):
     before = snapshot(study.root)
     for arguments, message in [
@@ -144,6 +158,7 @@ def test_two_people_merge_only_session_by_session(study):
         "P2_ses-2",
         "P2_ses-3",
     ]
+    assert "sub-P1\tses-1\t-2\nsub-P2\tses-3\t-2\n" in study.table("truth").read_text()
     assert study.session("P2", 3).corrections.read_text() == "edits of visit 2"
 
 

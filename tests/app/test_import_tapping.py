@@ -13,6 +13,7 @@ from pulseprior.checksums import changed_files
 from pulseprior.errors import UserError
 from pulseprior.eventlog import read_events
 from pulseprior.files import read_tsv
+from pulseprior.manifest import read_manifest
 from pulseprior.study import Study
 
 SITTING = Sitting()
@@ -123,6 +124,13 @@ def test_taps_that_do_not_fit_are_refused(tmp_path, session, bare, taps, message
     with pytest.raises(UserError, match=message):
         import_tapping(TappingImport(bare, tables=[table], blocks=[("guessing", 5, 25)]), session)
     assert not session.study.root.exists()
+
+
+def test_a_simulated_recording_stays_marked(tmp_path, session):
+    physio = SITTING.save_bids(tmp_path / "bids")
+    physio.with_name(physio.name.replace(".tsv.gz", ".json")).write_text('{"Simulated": true}')
+    import_tapping(TappingImport(physio), session)
+    assert read_manifest(session.manifest).purpose == "simulated"
 
 
 def test_a_channel_with_no_heartbeat_is_refused(tmp_path, session):

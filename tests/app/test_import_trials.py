@@ -120,6 +120,15 @@ def test_predictions_logged_after_their_outcomes_are_refused(study, bring, rate)
     assert not study.root.exists()
 
 
+def test_a_circle_that_was_not_declared_is_refused(study, bring):
+    table = trials(n=240)
+    table[["outcome", "prediction"]] = (table[["outcome", "prediction"]] / 3 + 83) % 100
+    with pytest.raises(UserError, match="--circular"):
+        bring(table)
+    bring(table, circular=True)
+    assert len(study.sessions()) == 3
+
+
 def test_a_grown_table_adds_its_new_sessions_and_a_changed_one_adds_nothing(study, bring):
     bring(trials(["007", "7"]))
     before = snapshot(study.root)

@@ -49,8 +49,8 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     [
         ("title\n\nid,true_mean\n1,2\n\n2,about 3\n", "row 6: true_mean 'about 3' is not a number"),
         ('id,true_mean\n"a\nb",2\n2,inf\n', "row 4: true_mean 'inf'"),
-        ("id,true_mean\n1,2,5\n", "row 2: it has 3 cells"),
-        ("id,x,true_mean\n1,2,5\n1,2\n", "row 3: it has 2 cells"),
+        ("id,true_mean\n1,2,5\n", "row 2: it has 3 cell"),
+        ("id,x,true_mean\n1,2,5\n1,2\n", "row 3: it has 2 cell"),
         ("id\ttrue_mean\n1\t1,234\n", "thousands"),
         ("id;true_mean\n1;0,5\n2;1.234\n", "row 3.*thousands"),
         ('id,true_mean\n1,"2\n2,3\n', "row 2: a quotation mark"),
