@@ -11,6 +11,7 @@ from pulseprior.errors import UserError
 
 Scale = tuple[float, float]
 KEYS = ("participant", "session", "condition")
+PARTICIPANT_WORDS = ("subject", "subj", "sub")
 POSITIONS = ("outcome", "prediction")
 NUMBERS = (*POSITIONS, "trial", "confidence", "true_mean", "true_sd")
 MAX_TRIALS = 20_000
@@ -26,7 +27,7 @@ def key_columns(trials: pd.DataFrame) -> list[str]:
 def series_numbers(trials: pd.DataFrame) -> pd.Series:
     """Numbers each row's participant, session and condition, in order of first appearance."""
     if keys := key_columns(trials):
-        return trials.groupby(keys, sort=False, observed=True).ngroup()
+        return trials.groupby([trials[key] for key in keys], sort=False, observed=True).ngroup()
     return pd.Series(0, index=trials.index)
 
 
@@ -44,6 +45,7 @@ def check_trials(
         if name in checked and checked[name].isna().any():
             row = checked[name].isna().idxmax()
             raise UserError(f"Row {row} has no {name}. Fill it in, or remove the row.")
+    _check_nothing_is_pooled(checked)
     _check_scale(checked, scale, circular, strict)
     return _in_order(checked)
 
@@ -75,8 +77,23 @@ def _numbers(cells: pd.Series) -> pd.Series:
     return numbers
 
 
+def _check_nothing_is_pooled(trials: pd.DataFrame) -> None:
+    """Under a name that is nearly right, many people's trials would be fitted as one person's."""
+    for column in trials:
+        bare = str(column).strip().lower().removesuffix("id").rstrip("_ ")
+        meant = "participant" if bare in PARTICIPANT_WORDS else bare
+        if meant in (*KEYS, "block") and meant not in trials:
+            values = trials[column].groupby(series_numbers(trials).to_numpy()).nunique()
+            if values.max() > 1:
+                raise UserError(
+                    f"The column {column!r} tells trials apart, but only the name {meant} keeps "
+                    "them apart in the fit. Rename it, or remove it to fit them as one."
+                )
+
+
 def _check_scale(trials: pd.DataFrame, scale: Scale, circular: bool, strict: bool) -> None:
-    if np.shape(scale) != (2,) or not -math.inf < scale[0] < scale[1] < math.inf:
+    two_numbers = np.shape(scale) == (2,) and np.asarray(scale).dtype.kind in "iuf"
+    if not two_numbers or not -math.inf < scale[0] < scale[1] < math.inf:
         raise UserError(f"The scale {scale} cannot be used. Give its low end, then its high end.")
     low, high = scale
     span = high - low

@@ -206,6 +206,8 @@ def test_rivals_win_on_their_own_data_and_the_predictive_check_sees_the_misfit()
         (GAME.assign(prediction=GAME["prediction"].mask(GAME.index == 9, -1)), {}, "row 9 is -1"),
         (GAME.assign(trial=np.arange(120) % 60), {}, "Row 60 repeats trial 0"),
         (GAME.assign(participant=["a", None] * 60), {}, "Row 1 has no participant"),
+        (GAME.assign(Subject_ID=np.arange(120) // 60), {}, "only the name participant"),
+        (GAME.assign(session_id=np.arange(120) // 60), {}, "only the name session"),
         (pd.concat([GAME] * 170), {}, "limit is 20000"),
         (GAME, {"scale": (100, 0)}, "low end"),
         (GAME, {"scale": "0:100"}, "low end"),
