@@ -24,7 +24,6 @@ from pulseprior.reports.study.document import Document, Notice, Picture, Section
 _KEYS = dict(zip(ID_COLUMNS, ("participant", "session"), strict=True))
 _REASONS = {
     **PROBLEMS,
-    "excluded": "excluded by the operator",
     TOO_FEW_PEOPLE: "nobody else has this condition",
 }
 
@@ -58,9 +57,7 @@ def fit_study(
         raise UserError(f"{ID} cannot be a predictor. Name a column such as group or age.")
     people = read_participants(study, names).set_index(ID)
     visits = results.prediction[ID_COLUMNS].merge(results.sessions, "left", ID_COLUMNS)
-    fits = results.prediction.assign(
-        status=results.prediction["status"].mask(visits["excluded"].notna(), "excluded")
-    )
+    fits = results.prediction
     fit = pool_study(results.trials(), fits, people[names], settings)
 
     aside = fit.sessions[fit.sessions["status"] != "ok"]

@@ -12,9 +12,8 @@ from pulseprior.files import read_tsv
 
 
 def inputs_digest(results: Results) -> str:
-    """Changes when a session's trials, fit or exclusion do."""
-    excluded = results.sessions.dropna(subset="excluded")
-    return hashlib.sha256((results.prediction.to_csv() + excluded.to_csv()).encode()).hexdigest()
+    """Changes when a session's trials or its own fit do."""
+    return hashlib.sha256(results.prediction.to_csv().encode()).hexdigest()
 
 
 def stored_group(results: Results) -> tuple[pd.DataFrame, str] | None:

@@ -26,6 +26,7 @@ SLOW = slice(LOG_THETA, ETA)
 # Every coefficient is N(this, 1) for the group mean and N(0, 1) otherwise. SDs are half-normal(1).
 GROUP_MEAN_PRIOR = np.array([0.0, -6.0, -6.0, 1.0]).reshape(-1, 1, 1)
 LATTICE = 10
+ANCHORS_SHARE = 0.35
 Kind = TypeVar("Kind", bound=np.generic)
 
 
@@ -109,23 +110,33 @@ class Hierarchy:
             -(distance + np.log(variance)) / 2 - self.n_repeats * np.log(group.within)
         )
 
+    def draw_offsets(self, values: Floats, group: Group, random: Generator) -> Floats:
+        """Each person's offset, given their sessions."""
+        residuals = values - self.expected(group)
+        mean, sd = self._offsets_from_noisy(residuals, group)
+        drawn = mean + sd * random.standard_normal(mean.shape)
+        return np.where(self._noise_share > 0, drawn, self.by_person(residuals * self.anchored))
+
     def session_priors(
         self, values: Floats, group: Group, random: Generator
     ) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         """A mean and an SD for each session, and a set of sessions that these make independent."""
         expected = self.expected(group)
-        residuals = values - expected
         # An anchored session is its person's offset, so it cannot move when the others do.
-        anchors_turn = (random.random(len(self._starts)) < 0.5) | (self.n_repeats == 0)
+        anchors_turn = (random.random(len(self._starts)) < ANCHORS_SHARE) | (self.n_repeats == 0)
         anchors_turn &= self._noise_share == 0
+        mean, sd = self._offsets_from_noisy(values - expected, group)
+        mean = np.where(anchors_turn, mean, self.draw_offsets(values, group, random))
+        sd = np.where(anchors_turn, sd, group.within)
+        free = self.anchored == anchors_turn[self.person]
+        return expected + self.spread(mean), self.spread(sd), free
+
+    def _offsets_from_noisy(self, residuals: Floats, group: Group) -> tuple[Floats, Floats]:
+        """The mean and SD of each offset, given only the sessions that are not anchored."""
         n_noisy = self.by_person(1.0 * ~self.anchored)
         variance = 1 / (1 / group.between**2 + n_noisy / group.within**2)
         mean = variance * self.by_person(residuals * ~self.anchored) / group.within**2
-        drawn = mean + np.sqrt(variance) * random.standard_normal(mean.shape)
-        offset = np.where(self._noise_share > 0, drawn, self.by_person(residuals * self.anchored))
-        centre = expected + self.spread(np.where(anchors_turn, mean, offset))
-        sd = self.spread(np.where(anchors_turn, np.sqrt(variance), group.within))
-        return centre, sd, self.anchored == anchors_turn[self.person]
+        return mean, np.sqrt(variance)
 
     def draw_group(self, values: Floats, group: Group, random: Generator) -> Group:
         """The centred update: group parameters given the sessions, which needs no likelihood."""

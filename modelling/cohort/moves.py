@@ -13,13 +13,14 @@ from numpy.random import Generator
 
 from pulseprior.modelling.cohort.chains import Chains
 from pulseprior.modelling.cohort.hierarchy import ETA, OMEGA, SLOW, choose, pick
-from pulseprior.modelling.cohort.ridge import best_eta
+from pulseprior.modelling.cohort.ridge import Indices, best_eta
 from pulseprior.signals import Floats
 
-SESSION_CANDIDATES = 12
-PERSON_CANDIDATES = 12
+SESSION_CANDIDATES = 10
+PERSON_CANDIDATES, INNER_CANDIDATES = 12, 3
+FLANK_SHARE = 0.3
 # A share of the draws is wider than the prior, to reach modes that lie far out in its tails.
-WIDE_SHARE, WIDE_SD = 0.25, 3.0
+WIDE_SHARE, WIDE_SD = 0.4, 2.5
 # About what one session can tell of each parameter.
 WALK_SD = np.array([0.3, 1.0, 1.0, 0.03]).reshape(-1, 1, 1)
 
@@ -28,55 +29,97 @@ def jump_sessions(chains: Chains) -> None:
     """Log theta and omega_alpha afresh from their priors, and omega from near the crest there."""
     now, random = chains.values, chains.random
     mean, sd, free = chains.hierarchy.session_priors(now, chains.group, random)
-    z = _draw_wide(random, (ETA, SESSION_CANDIDATES, *chains.sums.shape))
-    z[SLOW, 0] = ((now - mean) / sd)[SLOW]
-    slow = mean[SLOW, None] + sd[SLOW, None] * z[SLOW]
+    slow, weights = _draw_slow(random, SESSION_CANDIDATES, mean[SLOW], sd[SLOW], now[SLOW])
     section = chains.ridge.at(*slow)
-    centre, width = _product(section.crest, section.width, mean[OMEGA], sd[OMEGA])
-    z[OMEGA, 0] = (now[OMEGA] - centre[0]) / width[0]
-    omega = centre + width * z[OMEGA]
-
+    omega, odds = _draw_omega(
+        random, section.crest, section.width, mean[OMEGA], sd[OMEGA], now[OMEGA]
+    )
     likeness = section.log_likelihood(omega)
-    prior = -(((omega - mean[OMEGA]) / sd[OMEGA]) ** 2 + (z[SLOW] ** 2).sum(axis=0)) / 2
-    chosen = choose(likeness + prior - _log_wide(z).sum(axis=0) + np.log(width), random)
-    values = np.stack([*(pick(each, chosen) for each in (omega, *slow)), now[ETA]])
-    sums = chains.errors(values)
-    surprise = chains.gain(values, sums) - pick(likeness, chosen) + likeness[0]
+    chosen = choose(weights + odds + likeness, random)
+    values, sums, surprise = _try(chains, [omega, *slow], likeness, chosen)
     chains.move(free & (chosen > 0) & chains.passes(surprise), values, sums)
 
 
 def jump_people(chains: Chains) -> None:
-    """Each person's levels of log theta and omega_alpha afresh, with all their sessions."""
-    hierarchy, now = chains.hierarchy, chains.values
-    level = hierarchy.split(now - hierarchy.expected(chains.group))[0][SLOW]
-    sd = np.sqrt(hierarchy.level_variance(chains.group))[SLOW]
-    z = _draw_wide(chains.random, (len(level), PERSON_CANDIDATES, *level.shape[1:]))
-    z[:, 0] = level / sd
-    slow = now[SLOW, None] + hierarchy.spread(sd[:, None] * (z - z[:, :1]))
-    omega, likeness, weights = along_ridge(chains, *slow)
-    weights -= (z**2 / 2 + _log_wide(z)).sum(axis=0)
-    chosen = hierarchy.spread(choose(weights, chains.random))
-    values = np.stack([*(pick(each, chosen) for each in (omega, *slow)), now[ETA]])
-    sums = chains.errors(values)
-    surprise = chains.gain(values, sums) - pick(likeness, chosen) + likeness[0]
+    """A person afresh: candidates for their offset, and under each, candidates for each session.
+
+    An offset is weighed by the sum over its sessions' candidates, so that a person can move to a
+    mode which none of their sessions could reach alone.
+    """
+    hierarchy, group, now, random = chains.hierarchy, chains.group, chains.values, chains.random
+    means, weights = _draw_traits(chains)
+    shape = (2, INNER_CANDIDATES, *means.shape[1:])
+    noise = random.standard_normal(shape) * (group.within[SLOW, None, None] * ~hierarchy.anchored)
+    slow = means[SLOW, None] + noise
+    slow[:, 0, 0] = now[SLOW]
+    section = chains.ridge.at(*slow)
+    omega, odds = _draw_omega(
+        random, section.crest, section.width, means[OMEGA], group.within[OMEGA], now[OMEGA]
+    )
+    omega = np.where(hierarchy.anchored, means[OMEGA], omega)
+    likeness = section.log_likelihood(omega)
+    inner = likeness + np.where(hierarchy.anchored, 0, odds)
+
+    top = inner.max(axis=0).clip(min=-1e300)
+    weights += hierarchy.by_person(top + np.log(np.exp(inner - top).sum(axis=0)))
+    trait = hierarchy.spread(choose(weights, random))
+    under_trait = np.take_along_axis(inner, trait[None, None], axis=1)[:, 0]
+    chosen = choose(under_trait, random) * PERSON_CANDIDATES + trait
+    *candidates, likeness = (each.reshape(-1, *chosen.shape) for each in (omega, *slow, likeness))
+    values, sums, surprise = _try(chains, candidates, likeness, chosen)
     passed = chains.passes(hierarchy.by_person(surprise))
     chains.move((chosen > 0) & hierarchy.spread(passed), values, sums)
 
 
-def along_ridge(
-    chains: Chains, log_theta: Floats, omega_alpha: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Carry omega to each candidate, as many widths from the crest as it is at the first.
+def _draw_traits(chains: Chains) -> tuple[Floats, Floats]:
+    """The sessions' prior means under each candidate offset, and each person's log weights."""
+    hierarchy, group, random = chains.hierarchy, chains.group, chains.random
+    now = hierarchy.draw_offsets(chains.values, group, random)
+    expected, zero = hierarchy.expected(group), np.zeros_like(now)
+    slow, weights = _draw_slow(
+        random, PERSON_CANDIDATES, zero[SLOW], group.between[SLOW], now[SLOW]
+    )
+    slow = expected[SLOW, None] + hierarchy.spread(slow)
+    section = chains.ridge.at(*slow)
+    precision = 1 / (section.width**2 + group.within[OMEGA] ** 2 * ~hierarchy.anchored)
+    variance = 1 / hierarchy.by_person(precision)
+    crest = variance * hierarchy.by_person(precision * (section.crest - expected[OMEGA]))
+    omega, odds = _draw_omega(
+        random, crest, np.sqrt(variance), zero[OMEGA], group.between[OMEGA], now[OMEGA]
+    )
+    return np.stack([expected[OMEGA] + hierarchy.spread(omega), *slow]), weights + odds
 
-    Gives omega, the likeness there, and each person's log weight from the likeness, the
-    Jacobian and omega's prior.
-    """
-    section = chains.ridge.at(log_theta, omega_alpha)
-    place = (chains.values[OMEGA] - section.crest[0]) / section.width[0]
-    omega = section.crest + section.width * place
-    weights = chains.hierarchy.by_person(section.height + np.log(section.width))
-    weights += chains.hierarchy.log_density(omega, chains.group.of(OMEGA))
-    return omega, section.height, weights
+
+def _draw_slow(
+    random: Generator, count: int, mean: Floats, sd: Floats, now: Floats
+) -> tuple[Floats, Floats]:
+    """Candidates of log theta and omega_alpha, `now` first, and the log of prior over proposal."""
+    z = _draw_wide(random, (len(now), count, *now.shape[1:]))
+    z[:, 0] = (now - mean) / sd
+    return mean[:, None] + sd[:, None] * z, -(z**2).sum(axis=0) / 2 - _log_wide(z)
+
+
+def _draw_omega(
+    random: Generator, crest: Floats, width: Floats, mean: Floats, sd: Floats, now: Floats
+) -> tuple[Floats, Floats]:
+    """The same for omega: mostly from near the crest, and some from the prior, for the flanks."""
+    centre, spread = _product(crest, 1.2 * width, mean, sd)
+    z = random.standard_normal(crest.shape)
+    omega = np.where(random.random(z.shape) < FLANK_SHARE, mean + sd * z, centre + spread * z)
+    omega.reshape(-1, *now.shape)[0] = now
+    lead = (((omega - mean) / sd) ** 2 - ((omega - centre) / spread) ** 2) / 2
+    top = np.maximum(lead, 0)
+    mixture = FLANK_SHARE * np.exp(-top) + (1 - FLANK_SHARE) * sd / spread * np.exp(lead - top)
+    return omega, -top - np.log(mixture)
+
+
+def _try(
+    chains: Chains, candidates: list[Floats], likeness: Floats, chosen: Indices
+) -> tuple[Floats, Floats, Floats]:
+    """The chosen values, their squared errors, and how much better they are than they seemed."""
+    values = np.stack([*(pick(each, chosen) for each in candidates), chains.values[ETA]])
+    sums = chains.errors(values)
+    return values, sums, chains.gain(values, sums) - pick(likeness, chosen) + likeness[0]
 
 
 def walk_sessions(chains: Chains) -> None:
@@ -107,11 +150,11 @@ def jump_eta(chains: Chains) -> None:
     now, n_scored = chains.values[ETA], chains.errors.n_scored
     mean, sd, free = chains.hierarchy.session_priors(now, chains.group.of(ETA), chains.random)
     centre, width = _product(best_eta(chains.sums, n_scored), (2 * n_scored) ** -0.5, mean, sd)
-    z = _draw_wide(chains.random, now.shape)
+    z = _draw_wide(chains.random, (1, *now.shape))
     values = chains.values.copy()
-    values[ETA] = centre + width * z
+    values[ETA] = centre + width * z[0]
     prior = ((now - mean) ** 2 - (values[ETA] - mean) ** 2) / sd**2 / 2
-    back = _log_wide((now - centre) / width) - _log_wide(z)
+    back = _log_wide((now - centre)[None] / width) - _log_wide(z)
     passed = chains.passes(chains.gain(values, chains.sums) + prior + back)
     chains.move(free & passed, values, chains.sums)
 
@@ -129,10 +172,12 @@ def _draw_steps(random: Generator, prior_sd: Floats) -> Floats:
 
 
 def _draw_wide(random: Generator, shape: tuple[int, ...]) -> Floats:
-    return random.standard_normal(shape) * np.where(random.random(shape) < WIDE_SHARE, WIDE_SD, 1)
+    """Points whose coordinates run along the first axis."""
+    sd = np.where(random.random(shape[1:]) < WIDE_SHARE, WIDE_SD, 1)
+    return sd * random.standard_normal(shape)
 
 
 def _log_wide(z: Floats) -> Floats:
-    wide = -((z / WIDE_SD) ** 2) / 2
-    narrow = np.exp(-(z**2) / 2 - wide)
-    return wide + np.log(WIDE_SHARE / WIDE_SD + (1 - WIDE_SHARE) * narrow)
+    narrow = -(z**2).sum(axis=0) / 2
+    wide = narrow / WIDE_SD**2
+    return wide + np.log(WIDE_SHARE / WIDE_SD ** len(z) + (1 - WIDE_SHARE) * np.exp(narrow - wide))

@@ -1,7 +1,7 @@
 """A cheap likeness of each session's likelihood, which guides proposals and decides nothing.
 
 The likelihood is a ridge: narrow in omega, and long and curved in log theta and omega_alpha.
-A table over those two holds where its crest lies in omega, how wide it is and how high.
+A table over those two holds where its crest lies in omega, how wide and high it is, and its flanks.
 """
 
 from __future__ import annotations
@@ -10,70 +10,88 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.interpolate import pchip_interpolate
 
-from pulseprior.modelling.cohort.hierarchy import ETA, LOG_THETA, OMEGA_ALPHA, PARAMETERS
+from pulseprior.modelling.cohort.hierarchy import ETA, PARAMETERS, SLOW
 from pulseprior.modelling.cohort.likelihood import SessionErrors
 from pulseprior.modelling.prediction.likelihood import log_likelihood
 from pulseprior.signals import Floats
 
+Indices = NDArray[np.intp]
 # Nodes lie 1 apart, up to each parameter's bound. Below the first, the likelihood is flat.
 NODES = 12
-FIRST_LOG_THETA = PARAMETERS[LOG_THETA].upper - (NODES - 1)
-FIRST_OMEGA_ALPHA = PARAMETERS[OMEGA_ALPHA].upper - (NODES - 1)
-ZOOMS = 3
-ZOOM_POINTS = np.linspace(-3, 3, 12)[:, None]
+FINER = 3
+COLUMNS = (NODES - 1) * FINER + 1
+TOP_LOG_THETA, TOP_OMEGA_ALPHA = (parameter.upper for parameter in PARAMETERS[SLOW])
 TYPICAL_NODE = (-7.0, -4.0)
+POINTS = 14
+"""Along omega, in each run of the filter."""
+ZOOMS = 3
+ZOOM_POINTS = np.linspace(-3, 3, POINTS)[:, None]
+# The flanks are sampled evenly in the inverse sinh of the widths from the crest.
+FLANK_STEP = 0.55
+FLANK_POINTS = np.sinh(FLANK_STEP * (np.arange(POINTS) - (POINTS - 1) / 2))[:, None]
+DEEPEST_FLANK = -60.0
 # Where the likelihood is level in omega, a weak prior gives the ridge a width. The first look
 # has the broader one, and shows where the cohort lies.
 BROAD_SD, LEAST_SD = 4.0, 2.0
-TAIL_FREEDOM = 12
 
 
-class Section(NamedTuple):
-    """The ridge, cut along omega."""
+@dataclass(frozen=True, eq=False)
+class Section:
+    """The ridge, cut along omega. Its height is minus infinity outside the bounds."""
 
     crest: Floats
     width: Floats
     height: Floats
+    _flanks: Floats
+    _corners: Indices
+    _weights: Floats
 
     def log_likelihood(self, omega: Floats) -> Floats:
-        distance = ((omega - self.crest) / self.width) ** 2
-        return self.height - (TAIL_FREEDOM + 1) / 2 * np.log1p(distance / TAIL_FREEDOM)
+        place = np.arcsinh((omega - self.crest) / self.width) / FLANK_STEP + (POINTS - 1) / 2
+        point, beyond = _cell(place, POINTS)
+        index = self._corners * POINTS + point
+        lower = np.einsum("c...,c...->...", self._flanks.take(index), self._weights)
+        upper = np.einsum("c...,c...->...", self._flanks.take(index + 1), self._weights)
+        return np.asarray(self.height + lower + (upper - lower) * beyond)
 
 
 @dataclass(frozen=True, eq=False)
 class Ridge:
-    table: Floats
-    """[field of Section, session, log theta, omega_alpha]"""
+    crests: Floats
+    """[crest, width or height; session × log theta × omega_alpha]"""
+    flanks: Floats
+    """Below the height, by session × log theta × omega_alpha × point."""
+    sessions: Indices
 
     @classmethod
     def survey(cls, errors: SessionErrors, threads: Executor) -> Ridge:
-        nodes = product(FIRST_LOG_THETA + np.arange(NODES), FIRST_OMEGA_ALPHA + np.arange(NODES))
-        crests = _section(errors, np.zeros_like(errors.n_scored), BROAD_SD, TYPICAL_NODE)[0]
+        below = np.arange(1 - NODES, 1)
+        nodes = product(TOP_LOG_THETA + below, TOP_OMEGA_ALPHA + below)
+        crests = _survey(errors, np.zeros_like(errors.n_scored), BROAD_SD, TYPICAL_NODE)[0]
         centre = (crests + crests.mean()) / 2
-        cut = partial(_section, errors, centre, max(LEAST_SD, float(crests.std())))
-        sections = np.stack(list(threads.map(cut, nodes)), axis=-1)
-        return cls(sections.reshape(len(Section._fields), -1, NODES, NODES))
+        cut = partial(_survey, errors, centre, max(LEAST_SD, float(crests.std())))
+        table = np.stack(list(threads.map(cut, nodes)), axis=-1).reshape(3 + POINTS, -1, NODES)
+        # Straight lines between the nodes miss slopes in omega_alpha that add up over a cohort.
+        finer = np.linspace(below[0], 0, COLUMNS)
+        table = np.array([pchip_interpolate(below, part, finer, axis=1).ravel() for part in table])
+        return cls(table[:3].copy(), table[3:].T.ravel(), np.arange(len(centre)))
 
     def at(self, log_theta: Floats, omega_alpha: Floats) -> Section:
         """Bilinear interpolation, at points whose last axis runs over the sessions."""
-        inside = (log_theta <= PARAMETERS[LOG_THETA].upper) & (
-            omega_alpha <= PARAMETERS[OMEGA_ALPHA].upper
-        )
-        down = (log_theta - FIRST_LOG_THETA).clip(0, NODES - 1.000001)
-        across = (omega_alpha - FIRST_OMEGA_ALPHA).clip(0, NODES - 1.000001)
-        row, column = down.astype(np.intp), across.astype(np.intp)
-        down, across = down - row, across - column
-        corner = (np.arange(self.table.shape[1]) * NODES + row) * NODES + column
-        flat = self.table.reshape(len(self.table), -1)
-        a, b, c, d = (flat.take(corner + step, axis=1) for step in (0, 1, NODES, NODES + 1))
-        a += (b - a) * across
-        c += (d - c) * across
-        crest, width, height = a + (c - a) * down
-        return Section(crest, width, np.where(inside, height, -np.inf))
+        row, down = _cell(log_theta + (NODES - 1 - TOP_LOG_THETA), NODES)
+        column, across = _cell((omega_alpha + (NODES - 1 - TOP_OMEGA_ALPHA)) * FINER, COLUMNS)
+        first = (self.sessions * NODES + row) * COLUMNS + column
+        corners = np.add.outer([0, 1, COLUMNS, COLUMNS + 1], first)
+        both = down * across
+        weights = np.array([1 - down - across + both, across - both, down - both, both])
+        crest, width, height = np.einsum("fc...,c...->f...", self.crests.take(corners, 1), weights)
+        height[(log_theta > TOP_LOG_THETA) | (omega_alpha > TOP_OMEGA_ALPHA)] = -np.inf
+        return Section(crest, width, height, self.flanks, corners, weights)
 
 
 def best_eta(squared_errors: Floats, n_scored: Floats) -> Floats:
@@ -81,18 +99,32 @@ def best_eta(squared_errors: Floats, n_scored: Floats) -> Floats:
     return np.asarray(np.log(np.maximum(squared_errors / n_scored, floor)) / 2)
 
 
-def _section(errors: SessionErrors, centre: Floats, sd: float, node: tuple[float, float]) -> Floats:
-    """The moments in omega, from a row of points that closes in on them."""
+def _cell(place: Floats, n_nodes: int) -> tuple[Indices, Floats]:
+    """The node before each place, and how far past it that is."""
+    place = place.clip(0, n_nodes - 1.000001)
+    node = place.astype(np.intp)
+    return node, place - node
+
+
+def _survey(errors: SessionErrors, centre: Floats, sd: float, node: tuple[float, float]) -> Floats:
+    """Crest, width, height and flanks at one node, from a row of points that closes in."""
+
+    def heights_at(omega: Floats) -> Floats:
+        sums = np.minimum(errors(np.stack(np.broadcast_arrays(omega, *node))), 1e12)
+        return np.asarray(
+            log_likelihood(np, sums, errors.n_scored, best_eta(sums, errors.n_scored))
+        )
+
     crest, width = centre, np.full_like(centre, sd)
     for _ in range(ZOOMS):
         omega = crest + width * ZOOM_POINTS
         spacing = omega[1] - omega[0]
-        sums = np.minimum(errors(np.stack(np.broadcast_arrays(omega, *node))), 1e12)
-        heights = log_likelihood(np, sums, errors.n_scored, best_eta(sums, errors.n_scored))
-        heights -= ((omega - centre) / sd) ** 2 / 2
+        heights = heights_at(omega) - ((omega - centre) / sd) ** 2 / 2
         weights = np.exp(heights - heights.max(axis=0))
         crest = np.average(omega, axis=0, weights=weights)
         variance = np.average((omega - crest) ** 2, axis=0, weights=weights)
         width = np.maximum(np.sqrt(variance), spacing / 3)
-    height = heights.max(axis=0) + np.log(weights.sum(axis=0) * spacing / width)
-    return np.stack([crest, width, height + ((crest - centre) / sd) ** 2 / 2])
+    flanks = heights_at(crest + width * FLANK_POINTS)
+    middle = flanks[POINTS // 2 - 2 : POINTS // 2 + 2]
+    height = np.logaddexp.reduce(middle) - np.log(len(middle))
+    return np.vstack([crest, width, height, np.maximum(flanks - height, DEEPEST_FLANK)])

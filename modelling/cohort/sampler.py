@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pulseprior.modelling.cohort import moves
 from pulseprior.modelling.cohort.chains import Chains
-from pulseprior.modelling.cohort.drags import BETWEEN, COEFFICIENTS, WITHIN, Drag
+from pulseprior.modelling.cohort.drags import Drag
 from pulseprior.modelling.cohort.hierarchy import GROUP_MEAN_PRIOR, PARAMETERS, Group, Hierarchy
 from pulseprior.modelling.cohort.likelihood import SessionErrors
 from pulseprior.modelling.cohort.ridge import Ridge
@@ -84,8 +83,8 @@ class Runner:
     def __init__(self, chains: Chains) -> None:
         self.chains = chains
         self._n_sweeps = 0
-        fields = [COEFFICIENTS, BETWEEN, WITHIN][: 3 if chains.hierarchy.n_repeats.any() else 2]
-        self._drags = [Drag(*which) for which in product(range(len(PARAMETERS)), fields)]
+        n_fields = 3 if chains.hierarchy.n_repeats.any() else 2
+        self._drags = [Drag.untuned(parameter, n_fields) for parameter in range(len(PARAMETERS))]
 
     def run(self, n_sweeps: int) -> list[tuple[Group, Floats]]:
         # A candidate where the filter fails can give NaN, which passes no test.
@@ -95,20 +94,19 @@ class Runner:
     def _sweep(self) -> tuple[Group, Floats]:
         chains = self.chains
         self._n_sweeps += 1
-        walk = moves.walk_sessions if self._n_sweeps % 2 else moves.walk_people
-        for move in (moves.jump_sessions, moves.jump_people, walk, moves.jump_eta):
-            move(chains)
+        moves.jump_sessions(chains)
+        moves.jump_people(chains)
+        moves.jump_eta(chains)
+        if self._n_sweeps % 2:
+            (moves.walk_sessions if self._n_sweeps % 4 == 1 else moves.walk_people)(chains)
         before = chains.group
         chains.group = chains.hierarchy.draw_group(chains.values, before, chains.random)
-        if self._n_sweeps <= WARM_UP:
-            for drag in self._drags:
-                drag.compare(before, chains.group)
         for drag in self._drags:
             if self._n_sweeps <= WARM_UP:
-                drag.tune(chains)
-            elif chains.random.random() < drag.share:
+                drag.tune(chains, before)
+            else:
                 drag.make(chains)
-        return Group(*(np.copy(part) for part in chains.group)), chains.values
+        return chains.group, chains.values
 
 
 def sample(hierarchy: Hierarchy, packed: Packed, seed: int) -> Generator[History, None, None]:
