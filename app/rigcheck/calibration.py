@@ -15,7 +15,7 @@ import numpy as np
 from pulseprior.acquisition.lsl import configure, now
 from pulseprior.acquisition.lsl.monitor import Monitor
 from pulseprior.acquisition.triggers import CALIBRATION_CODE, Port, open_port
-from pulseprior.app.bridging import running_bridge
+from pulseprior.app.bridging.background import only_bridge_named, running_bridge
 from pulseprior.app.rigcheck.cables import looped_heart
 from pulseprior.app.rigcheck.loop import LONGEST_DELAY_S, LoopDelay, loop_delay
 from pulseprior.app.rigfile import change_rig_file
@@ -86,6 +86,7 @@ def _require_loops(rig: Rig, rig_file: Path) -> None:
 
 def _open_outputs(rig: Rig, stack: ExitStack) -> tuple[Port | None, Speaker | None]:
     if rig.bridge and rig.simulated:
+        stack.enter_context(only_bridge_named(rig.bridge.name))
         return stack.enter_context(looped_heart(rig.bridge, rig.network))
     port = speaker = None
     if rig.triggers and "trigger" in rig.channels:
