@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -32,6 +32,17 @@ class Actor:
     mind: ModelMind
     own_screen: str | None
     """The virtual screen that is ours to send real key events to. Never a user's desktop."""
+
+
+class _LateListener(ModelMind):
+    """Hears tones as late as the simulated rig says that its sound is."""
+
+    sound_delay_s = 0.0
+
+    def taps(
+        self, condition: str, start_s: float, end_s: float, tones_s: Sequence[float]
+    ) -> list[float]:
+        return super().taps(condition, start_s, end_s, [t + self.sound_delay_s for t in tones_s])
 
 
 @dataclass(frozen=True)
@@ -70,7 +81,9 @@ class Rehearsal:
             if not len(found):
                 raise UserError("That ECG has no heartbeats. Check it with `pulseprior beats`.")
             beats = partial(_looped, found, len(ecg.samples) / ecg.rate_hz)
-        return ModelMind(partial(_from, start_s, beats), sitting.plan.seed)
+        mind = _LateListener(partial(_from, start_s, beats), sitting.plan.seed)
+        mind.sound_delay_s = sitting.rig.bridge.sound_delay_s if sitting.rig.bridge else 0
+        return mind
 
     def _heart(self, sitting: Sitting) -> SyntheticHeart:
         return SyntheticHeart(seed=sitting.plan.seed) if self.own_signals else SyntheticHeart()
