@@ -113,9 +113,14 @@ def read_items(path: Path) -> tuple[Item, ...]:
     from pulseprior.tables import read_table
 
     aliases = {"reversed": ["reverse"], "subscale": ["subscales", "scale"]}
-    table = read_table(
-        path, ["item", "text"], ["reversed", "subscale"], aliases=aliases, hand_typed=True
-    )
+    table = read_table(path, ["item", "text"], list(aliases), aliases=aliases, hand_typed=True)
+    # A misspelt `reversed` that was passed over would give wrong scores that look right.
+    unknown = [name for name in table.cells.columns if name not in ("item", "text", *aliases)]
+    if unknown and "reversed" not in table:
+        raise UserError(
+            f"{path} has the unknown column {unknown[0]!r}. If it marks reversed items, name it "
+            "reversed. If not, add a column named reversed, which may be empty."
+        )
     names, texts = table.text("item", required=True), table.text("text", required=True)
     if not 1 <= len(names) <= MAX_ITEMS:
         raise UserError(f"{path} has {len(names)} items. Give it 1 to {MAX_ITEMS}, one a row.")

@@ -16,7 +16,7 @@ from pulseprior.protocols.labfiles import SequenceRow
 from pulseprior.protocols.schema import Plan, Protocol
 from pulseprior.protocols.steps import GameStep
 
-ALIEN_SEEDS = (1, 2, 3, 4)
+ALIEN_SEEDS = (8, 10, 11, 17)
 """One a visit: the best for parameter recovery among those that benchmarks/sequences.py tries."""
 EDGE_SHARE = 0.1
 """Means keep this share of a straight scale away from each end."""

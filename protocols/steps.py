@@ -29,6 +29,15 @@ class BaseStep(Record):
     counterbalance: Label | None = None
     """Steps that share this name swap places from one participant to the next."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _true_is_not_one(cls, settings: object) -> object:
+        for name, value in settings.items() if isinstance(settings, dict) else ():
+            field = cls.model_fields.get(name)
+            if isinstance(value, bool) and field and field.annotation is not bool:
+                raise ValueError(f"{name} is not a switch. Give it a value, not true or false.")
+        return settings
+
 
 class RestStep(BaseStep):
     task: Literal["rest"] = "rest"

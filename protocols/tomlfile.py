@@ -67,7 +67,7 @@ def _explain(error: ErrorDetails, content: dict[str, Any], model: type[BaseModel
     match error["type"]:
         case "extra_forbidden":
             known = _settings_beside(error["loc"], model)
-            close = difflib.get_close_matches(str(error["loc"][-1]).lower(), known, n=1)
+            close = difflib.get_close_matches(str(error["loc"][-1]).lower(), known, n=1, cutoff=0.7)
             if close:
                 return f"{field} is not a setting. Did you mean {close[0]}?"
             return f"{field} is not a setting. Remove it, or use one of: {', '.join(known)}."

@@ -23,6 +23,8 @@ from pulseprior.tasks.trial import predict, show_outcome
 from pulseprior.tasks.views import Page, Result, Scene
 
 PRACTICE_BLOCK = 0
+MISSES_BEFORE_BREAK = 3
+"""The game waits for someone who has stopped answering, so that their trials are not used up."""
 
 
 @dataclass
@@ -117,11 +119,13 @@ class Game:
         score = self._endowment(condition) if practice else self._scores[condition]
         outcomes = tuple(draw.outcome for draw in block.draws)
         hint = presenter.say(words.hold_hint if step.confidence == "press" else words.hint)
+        missed = 0
         presenter.stage.display.count_frames()
         for place in range(len(done), len(block.draws)):
             is_break = step.break_every and place % step.break_every == 0
-            if is_break and not practice and place > len(done):
+            if (is_break and not practice and place > len(done)) or missed == MISSES_BEFORE_BREAK:
                 self._read("break", words.pause, "pause", score=score)
+                missed = 0
             presenter.hold_if_paused()
             scene = Scene(
                 step,
@@ -137,6 +141,7 @@ class Game:
             )
             position, last = self._trial(block, place, scene, score)
             score += last.points
+            missed = missed + 1 if last.prediction is None else 0
         presenter.report_frames(
             f"{condition}, {'practice' if practice else f'block {block.block}'}"
         )

@@ -21,7 +21,8 @@ def run_questionnaire(
     words = presenter.wording.general
     answers = {answer.item: answer.value for answer in history.of(ItemAnswer, index)}
     decline = presenter.say(words.decline) if step.may_decline else ""
-    read(presenter, name, Page(step.instructions or words.questionnaire, "list"), then_start=True)
+    title, _, usual = words.questionnaire.partition("\n")
+    read(presenter, name, Page(f"{title}\n{step.instructions or usual}", "list"), then_start=True)
     for place, item in enumerate(step.items):
         if item.item in answers:
             continue

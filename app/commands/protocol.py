@@ -114,7 +114,7 @@ def preview(
 
 def _play(protocol: Protocol, plan: Plan, rig: Rig) -> None:
     from pulseprior.tasks.ports import Stage
-    from pulseprior.tasks.presenter import quit_key, task_keys
+    from pulseprior.tasks.presenter import ESCAPE, quit_key, task_keys
     from pulseprior.tasks.psychopy_adapter.clock import PsychopyClock
     from pulseprior.tasks.psychopy_adapter.display import PsychopyDisplay
     from pulseprior.tasks.psychopy_adapter.keys import PsychopyKeys
@@ -125,12 +125,13 @@ def _play(protocol: Protocol, plan: Plan, rig: Rig) -> None:
     now = time.perf_counter
     clock = PsychopyClock(now)
     with ExitStack() as stack:
-        keys = PsychopyKeys(clock, task_keys(rig.keys), rig.keys.keyboard)
+        display = stack.enter_context(PsychopyDisplay(rig.screen, now))
+        shared = (ESCAPE, quit_key(rig.keys))
+        keys = PsychopyKeys(clock, task_keys(rig.keys), rig.keys.keyboard, shared)
         stack.enter_context(closing(keys))
         speaker = None
         if protocol.needs_sound:
             speaker = stack.enter_context(closing(PsychopySpeaker(rig.speaker, clock)))
-        display = stack.enter_context(PsychopyDisplay(rig.screen, now))
         print(f"To leave early, press Escape and then {quit_key(rig.keys).upper()}.", flush=True)
         stage = Stage(display, keys, rig.keys, speaker, now, lambda _: None, AgreeableOperator())
         run_session(protocol, stage, plan)

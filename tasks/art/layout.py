@@ -140,7 +140,8 @@ def _choice(choice: Choice) -> list[Shape]:
         Label(choice.hint, CENTRE_X, 700, 900, 60, 21, SOFT),
     ]
     texts = (*choice.options, choice.decline)
-    size = min(25, 8 + _cards(choice)[0].width / 11)
+    longest = max(map(len, choice.options))
+    size = 25 if longest <= 3 else min(25, 8 + _cards(choice)[0].width / 11)
     for index, (card, text) in enumerate(zip(_cards(choice), texts, strict=False)):
         colour = WHITE
         if index == choice.position:

@@ -83,7 +83,9 @@ class PsychopyDisplay:
 
     def draw(self, view: View) -> None:
         self._view = view
-        self._texture.present(self._canvas.paint(lay_out(view)))
+        self._texture.present(
+            self._canvas.paint(lay_out(view)), *self._native.get_framebuffer_size()
+        )
         self._window.flip(clearBuffer=False)
         self._flipped_s = self._now()
 
@@ -99,6 +101,9 @@ class PsychopyDisplay:
 
     def set_visible(self, visible: bool) -> None:
         """Make way for the operator on a rig with one screen, or come back."""
+        if visible and self._native.fullscreen and sys.platform == "linux":
+            # A window manager forgets that a window was full screen when it is hidden.
+            self._native._set_wm_state("_NET_WM_STATE_FULLSCREEN")
         self._native.set_visible(visible)
         if visible:
             self._native.activate()
@@ -118,8 +123,10 @@ class PsychopyDisplay:
         self._window.close()
 
     def _point(self, action: Literal["move", "down", "up"], x: int, y: int, *_: int) -> bool:
-        density = self._size[0] / self._native.width  # a Retina screen has more pixels than points
-        on_stage = self._canvas.to_stage(x * density, self._size[1] - y * density)
+        width, height = self._native.get_size()  # in points, which are not always pixels
+        on_stage = self._canvas.to_stage(
+            x / width * self._size[0], (1 - y / height) * self._size[1]
+        )
         self._pointed_s = self._now()
         self._pointed.append(
             PointerEvent(action, pointed_at(self._view, *on_stage), self._pointed_s)
@@ -156,7 +163,8 @@ class _Texture:
             gl.GL_READ_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, self._name, 0
         )
 
-    def present(self, changed: QRect) -> None:
+    def present(self, changed: QRect, to_width: int, to_height: int) -> None:
+        """A desktop may give a smaller window than was asked for: the image is then shrunk."""
         gl, width, height = self._gl, self._width, self._height
         if not changed.isEmpty():
             rows = self._address + changed.top() * self._image.bytesPerLine()
@@ -167,7 +175,7 @@ class _Texture:
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._framebuffer)
         # An image's first row is its top, and OpenGL's is its bottom.
         gl.glBlitFramebuffer(
-            0, 0, width, height, 0, height, width, 0, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST
+            0, 0, width, height, 0, to_height, to_width, 0, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST
         )
 
 

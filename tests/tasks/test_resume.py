@@ -1,0 +1,69 @@
+from collections import Counter
+from contextlib import suppress
+
+from task_bench import Bench, Crash, protocol_of
+
+from pulseprior.tasks.ports import Command
+from pulseprior.tasks.views import Scene
+
+ITEMS = [{"item": name, "text": name} for name in "ab"]
+SMALL = {"trials": 3, "visible_practice": 1, "hidden_practice": 1, "break_every": 2}
+PROTOCOL = protocol_of(
+    {"task": "rest", "duration_s": 2},
+    {"task": "tapping", "duration_s": 3, "conditions": ["tone", "breath_hold"], "practice": False},
+    {"task": "helicopter", **SMALL},
+    {"task": "circle", "hazards": [0.1, 0.5], "tutorial": False, "pass_mark": 0, **SMALL},
+    {"task": "questionnaire", "name": "mood", "items": ITEMS, "options": ["no", "yes"]},
+)
+
+
+def results(events):
+    """What must not depend on interruptions."""
+    return (
+        [
+            (e.condition, e.block, e.trial, e.outcome, e.prediction, e.start_position, e.score)
+            for e in events
+            if e.kind == "trial" and not e.practice
+        ],
+        [e.condition for e in events if e.kind == "block_decision" and e.choice == "keep"],
+        [e.amount for e in events if e.kind == "bonus"],
+        [e.item for e in events if e.kind == "item_answer"],
+        [e.step for e in events if e.kind in ("step_end", "questionnaire_scores")],
+    )
+
+
+def take(history, n_events):
+    bench = Bench()
+
+    def crash(_):
+        if len(bench.events) == n_events:
+            raise Crash
+
+    bench.on_event = crash
+    with suppress(Crash):
+        bench.run(PROTOCOL, history)
+    return history + bench.events
+
+
+def test_a_crash_after_any_event_and_another_soon_after_changes_no_result():
+    whole = take([], None)
+    for n_events in range(1, len(whole)):
+        events = take(take(take([], n_events), 1 + n_events % 7), None)
+        assert results(events) == results(whole), n_events
+        runs = Counter((e.condition, e.run) for e in events if e.kind == "block_start")
+        assert set(runs.values()) == {1}
+        assert runs == Counter((e.condition, e.run) for e in events if e.kind == "block_decision")
+
+
+def test_a_stopped_game_resumes_with_its_last_trial_on_the_screen_and_no_tutorial():
+    protocol, first, second = protocol_of({"task": "alien"}), Bench(), Bench()
+    first.commands.append((100, Command("stop")))
+    assert not first.run(protocol)
+    assert second.run(protocol, first.events)
+    last = first.of("trial")[-1]
+    scene = next(view for view in second.views if isinstance(view, Scene))
+    assert (scene.result.outcome, scene.position) == (last.outcome, last.prediction)
+    assert f"{last.score:g}" in scene.score
+    assert second.of("trial")[0].trial == last.trial + 1
+    assert second.of("instructions")[0].page == "resume"
+    assert len(second.of("prediction_start")) == 1
