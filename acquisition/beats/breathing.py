@@ -14,7 +14,7 @@ GRID_HZ = 10.0
 SMOOTHING_S = 0.3
 MOVING = 0.3
 SHORTEST_HOLD_S = 3.0
-LATEST_START_S = 5.0
+LATEST_START_S = 3.0
 
 
 def breath_hold_s(respiration: Channel, start_s: float, end_s: float) -> float:

@@ -6,13 +6,18 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from pulseprior.acquisition.beats.rhythm import T_WAVE_S, T_WAVE_SHARPNESS, likeliest
+from pulseprior.acquisition.beats.rhythm import (
+    REFRACTORY_S,
+    T_WAVE_S,
+    T_WAVE_SHARPNESS,
+    in_pause,
+    likeliest,
+)
 from pulseprior.acquisition.beats.series import (
     Indices,
     Mask,
     Values,
     local_maxima,
-    median,
     running_quantile,
     tallest,
     touches,
@@ -50,7 +55,9 @@ def find_complexes(trace: Trace) -> Complexes:
     around = windows(trace.smooth, centres, round(QRS_REACH_S * trace.rate_hz)).T.copy()
     size, sharpness = np.ptp(around, axis=0), np.ptp(np.diff(around, 2, axis=0), axis=0)
 
-    sure = (relative > SURE) & tallest(time_s, height * sharpness, 0.3)
+    # The plainest beats set the scale and the rhythm by which all are judged.
+    sure = (relative > SURE) & tallest(time_s, height * sharpness, REFRACTORY_S[1])
+    sure &= tallest(time_s, height * sharpness, 0.3, share=0.75)
     sure &= tallest(time_s, sharpness, T_WAVE_S[1], T_WAVE_SHARPNESS)
     shapes = learn_shapes(trace, centres[sure & (contrast > NOISE_CONTRAST)])
     if not shapes:
@@ -62,7 +69,10 @@ def find_complexes(trace: Trace) -> Complexes:
     for measure in (height, size, sharpness):
         usual = np.interp(time_s, time_s[sure], running_quantile(measure[sure], 7, share=0.35))
         evidence += np.log(np.clip(measure / (usual + 1e-30), 1e-3, 1))
-    hopeful = np.flatnonzero(evidence > HOPELESS)
+    surroundings = np.interp(time_s, time_s[sure], running_quantile(contrast[sure], 7))
+    evidence -= np.interp(surroundings, (10, 25), (1, 0))  # in noise, more bursts are false
+    expected = sure | in_pause(time_s, time_s[sure])
+    hopeful = np.flatnonzero(evidence > np.where(expected, HOPELESS, 0))
     match = match_shapes(trace, centres[hopeful], shapes)
     likeness = match.likeness.max(axis=1)
     evidence[hopeful] += 0.6 * np.log(0.22 / (1.01 - likeness.clip(0.8, 1)))
@@ -107,6 +117,6 @@ def _levels(trace: Trace, envelope: Values, time_s: Floats) -> tuple[Values, Val
     # Any 1.5 s holds a beat, and a median of those passes over artefacts and pauses.
     usual = running_quantile(running_quantile(segments[rows, counts[rows] - 1], 1, share=1), 8)
     quiet = running_quantile(segments[rows, counts[rows] // 4], 2)
-    usual = np.maximum(usual, max(0.1 * float(median(usual)), trace.noise_floor))
+    floor = trace.noise_floor(rows * width / rate_hz)
     at = np.minimum(rows.searchsorted(time_s * rate_hz // width), len(rows) - 1)
-    return usual[at], np.maximum(quiet[at], trace.noise_floor)
+    return np.maximum(usual, floor)[at], np.maximum(quiet, floor)[at]

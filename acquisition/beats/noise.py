@@ -23,9 +23,14 @@ def screen(trace: Trace, found: Complexes) -> tuple[Complexes, list[BadStretch]]
     doubtful |= beats.likeness.max(axis=1) <= 0
     troubled = _common(doubtful, reach=3, share=0.42)
     # With hardly a clean beat to go by, only a steady rhythm shows that this is a heart.
-    if troubled.sum() > 0.75 * len(troubled) and not _steady(beats.time_s):
+    if (~troubled).sum() < min(0.25 * len(troubled), 30) and not _steady(beats.time_s):
         return beats[np.arange(0)], []
-    return beats, _bad_stretches(trace, beats.time_s, troubled)
+    troubled |= ((found.contrast < 9) & (repetition < 0.7) & ~_clear(found))[keep]
+    return beats, _bad_stretches(trace, beats.time_s, troubled, found.time_s[~keep])
+
+
+def _clear(found: Complexes) -> Mask:
+    return np.asarray((found.contrast > 6) & (found.likeness.max(axis=1) > 0.92))
 
 
 def _steady(times_s: Floats) -> bool:
@@ -44,7 +49,7 @@ def _among_heartbeats(found: Complexes, repetition: Values) -> Mask:
         return keep
     likeness = found.likeness.max(axis=1)
     plausible = (found.contrast > 4.5) & (likeness > 0.85)
-    clear = (found.contrast > 6) & (likeness > 0.92)
+    clear = _clear(found)
     proven = _common(clear, reach=4, share=0.55)
     proven |= _common((found.contrast > 18) & (likeness > 0.97), reach=4, share=0.25)
     # A spell of another shape may be too brief to be learned, but it repeats itself.
@@ -54,14 +59,23 @@ def _among_heartbeats(found: Complexes, repetition: Values) -> Mask:
         ends = first + np.flatnonzero(clear[first:last])
         if len(ends) and proven[first:last].any():
             keep[ends[0] if first else 0 : ends[-1] + 1 if last < len(keep) else last] = True
-    return keep
+    # A lead that is off for a second or two leaves too few complexes to outvote their neighbours.
+    lapses = runs(~clear & (found.contrast < 10))
+    for first, last in lapses[lapses[:, 1] - lapses[:, 0] >= 2]:
+        keep[first:last] &= plausible[first:last].mean() >= 0.35
+    # The jolt with which a lead comes off or back stands out, but is like no beat.
+    return np.asarray(keep & (plausible | _common(keep, reach=1, share=1)))
 
 
-def _bad_stretches(trace: Trace, times_s: Floats, troubled: Mask) -> list[BadStretch]:
+def _bad_stretches(
+    trace: Trace, times_s: Floats, troubled: Mask, dropped_s: Floats
+) -> list[BadStretch]:
     edges_s = np.concatenate([[0], times_s, [trace.duration_s]])
     starts_s, ends_s = edges_s[:-1] + BEAT_MARGIN_S, edges_s[1:] - BEAT_MARGIN_S
     starts_s[0], ends_s[-1] = 0, trace.duration_s
-    silent = np.column_stack([starts_s, ends_s])[np.diff(edges_s) > LONGEST_PAUSE_S]
+    empty = np.diff(edges_s) > LONGEST_PAUSE_S
+    empty[times_s.searchsorted(dropped_s)] = True
+    silent = np.column_stack([starts_s, ends_s])[empty & (ends_s > starts_s)]
     firsts, lasts = runs(troubled).T
     noisy = np.column_stack([starts_s[firsts], ends_s[lasts]])
 

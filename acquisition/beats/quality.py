@@ -10,6 +10,7 @@ from pulseprior.acquisition.beats.heartbeats import NOISY, Heartbeats
 from pulseprior.signals import Channel
 
 MOST_BAD_SHARE = 0.1
+MOST_SPOILT_INTERVALS = 0.25
 HEART_RATES_BPM = (25.0, 220.0)
 LEAD_WINDOW_S = 6.0
 LEAD_SHORTEST_S = 4.0
@@ -30,11 +31,14 @@ def judge_block(heartbeats: Heartbeats, start_s: float, end_s: float) -> Verdict
     for stretch in block.bad:
         bad_s[stretch.reason] += stretch.end_s - stretch.start_s
     total_s, duration_s = sum(bad_s.values()), end_s - start_s
+    cause = max(bad_s, key=bad_s.__getitem__, default="")
     if total_s > MOST_BAD_SHARE * duration_s:
-        cause = max(bad_s, key=bad_s.__getitem__)
         return Verdict(False, f"{total_s:.1f} s of {duration_s:.0f} s are bad: {cause}")
     if len(block.times_s) < 3:
         return Verdict(False, "the block holds fewer than three beats")
+    spoilt = block.touches_bad(block.times_s[:-1], block.times_s[1:]).mean()
+    if spoilt > MOST_SPOILT_INTERVALS:
+        return Verdict(False, f"{spoilt:.0%} of the beat intervals hold bad signal: {cause}")
     rate_bpm = 60 * len(block.times_s) / (duration_s - total_s)
     if not HEART_RATES_BPM[0] <= rate_bpm <= HEART_RATES_BPM[1]:
         return Verdict(False, f"{rate_bpm:.0f} beats a minute is not a plausible heart rate")

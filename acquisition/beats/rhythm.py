@@ -6,7 +6,7 @@ from operator import add
 
 import numpy as np
 
-from pulseprior.acquisition.beats.series import Indices, Mask, Values, running_quantile
+from pulseprior.acquisition.beats.series import Indices, Mask, Values, running_quantile, tallest
 from pulseprior.signals import Floats
 
 REFRACTORY_S = (0.19, 0.27)
@@ -25,6 +25,12 @@ def usual_interval_s(times_s: Floats) -> Values:
     return running_quantile(np.diff(times_s), 5)
 
 
+def in_pause(time_s: Floats, sure_s: Floats) -> Mask:
+    """Whether each time lies where the rhythm leaves room for another beat."""
+    roomy = np.concatenate([[True], np.diff(sure_s) > 1.3 * usual_interval_s(sure_s), [True]])
+    return np.asarray(roomy[sure_s.searchsorted(time_s)])
+
+
 def likeliest(time_s: Floats, evidence: Values, sharpness: Values, sure_s: Floats) -> Mask:
     """The path through the candidates with the most evidence, less the cost of its intervals.
 
@@ -32,7 +38,7 @@ def likeliest(time_s: Floats, evidence: Values, sharpness: Values, sure_s: Float
     so it finds a faint beat in a steady heart and leaves a fibrillating one alone.
     """
     if len(sure_s) < 3:
-        return evidence > 0
+        return (evidence > 0) & tallest(time_s, evidence, REFRACTORY_S[1])
     # Most beats are beyond doubt. Only the rest, and their neighbours, need the slow search.
     certain = evidence > CERTAIN
     chosen = np.ones(len(time_s), dtype=bool)

@@ -53,10 +53,10 @@ def extended(values: Values, count: int) -> Values:
 
 def windows(values: Values | Mask, centres: Indices, reach: int) -> Values:
     """A row of values around each centre. A row that would pass an end is moved inside."""
-    values = np.ascontiguousarray(values)
+    packed = np.ascontiguousarray(values)
     width = min(2 * reach + 1, len(values))
     last = len(values) - width
-    rows: Values = np.ndarray((last + 1, width), values.dtype, values, strides=values.strides * 2)
+    rows: Values = np.ndarray((last + 1, width), packed.dtype, packed, strides=packed.strides * 2)
     return rows[np.maximum(np.minimum(centres - reach, last), 0)]
 
 
@@ -99,7 +99,7 @@ def vertex(before: Values, at: Values, after: Values) -> Floats:
 def runs(mask: Mask) -> Indices:
     """A row of [first, past the last) for each run of True."""
     closed = np.concatenate([[False], mask, [False]])
-    return (closed[1:] != closed[:-1]).nonzero()[0].reshape(-1, 2)
+    return np.flatnonzero(closed[1:] != closed[:-1]).reshape(-1, 2)
 
 
 def touches(starts: Values, ends: Values, spans: Values) -> Mask:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from pulseprior.acquisition.beats.lookalikes import is_pulse_wave, is_sharp, is_spike, is_step
 from pulseprior.acquisition.beats.series import (
     Indices,
     Mask,
@@ -28,12 +29,9 @@ BASELINE_REACH_S = 0.15
 BASELINE_SD_S = 0.04
 SNAP_S = 0.012
 ALIKE = 0.9
-LEAST_BALANCE = 0.2
 MOST_SHAPES = 6
 RAREST_SHARE = 0.015
 MOST_EXAMPLES = 240
-SHARPNESS_PER_S2 = (1500, 17_000)
-"""Curvature over height, once smoothed: from a very wide complex to nearly a bare spike."""
 WAVES_APART_S = (0.04, 0.06)
 FIRST_WAVE_SHARE = (0.6, 0.9)
 
@@ -67,7 +65,7 @@ def learn_shapes(trace: Trace, centres: Indices) -> list[Shape]:
     free = np.ones(len(centres), dtype=bool)
     fewest = max(2, RAREST_SHARE * len(centres))
     shapes: list[Shape] = []
-    for _ in range(MOST_SHAPES):
+    while len(shapes) < MOST_SHAPES and free.sum() >= fewest:
         typical = np.argmax((alike & free).sum(axis=1) * free)
         likeness, at = _slide(trace, centres, waves[typical][None])
         members = free & (likeness[:, 0] > ALIKE)
@@ -75,19 +73,23 @@ def learn_shapes(trace: Trace, centres: Indices) -> list[Shape]:
             break
         around = windows(trace.smooth, at[members, 0], _samples(trace, BASELINE_REACH_S))
         wave = median(around - around.mean(axis=1, keepdims=True))
-        if _could_be_qrs(trace, wave):
+        if is_pulse_wave(wave, trace.rate_hz):
+            if members.mean() > 0.4:
+                return []
+        elif is_spike(wave, trace.rate_hz):
+            members &= is_sharp(waves.T, trace.rate_hz)  # narrow beats correlate with it too
+        elif not is_step(wave):
             offset, sign = _main_waves(trace, wave[None])
             shapes.append(_shape(trace, at[members, 0] + offset, sign))
         free &= ~members
         free[typical] = False
-        if free.sum() < fewest:
-            break
     return shapes
 
 
 def match_shapes(trace: Trace, centres: Indices, shapes: list[Shape]) -> Match:
     """Time each complex by the wave that is R in its shape, or failing a shape, by its own."""
-    likeness, at = _slide(trace, centres, np.array([shape.wave for shape in shapes]))
+    waves = np.array([shape.wave for shape in shapes])
+    likeness, at = _slide(trace, centres, waves)
     # The commonest shape that fits is used, so that like beats are all timed alike.
     fits = likeness >= np.maximum(likeness.max(axis=1, keepdims=True) - 0.05, ALIKE)
     best = fits.argmax(axis=1)
@@ -98,9 +100,11 @@ def match_shapes(trace: Trace, centres: Indices, shapes: list[Shape]) -> Match:
     if odd.any():
         peaks[odd], signs[odd] = _main_peaks(trace, centres[odd])
         offsets_s[odd] = 0
-    # A step correlates well with many a QRS, but never comes back.
-    around = windows(trace.smooth, peaks, _samples(trace, BASELINE_REACH_S))
-    likeness[_balance(around.T.copy()) < LEAST_BALANCE] = 0
+    # Steps and spikes correlate well with many a QRS.
+    around = windows(trace.smooth, peaks, _samples(trace, BASELINE_REACH_S)).T.copy()
+    likeness[is_step(around)] = 0
+    if not is_sharp(waves.T, trace.rate_hz, share=0.8).any():
+        likeness[is_sharp(around, trace.rate_hz)] = 0
     return Match(_summits_s(trace, peaks, signs) + offsets_s, likeness)
 
 
@@ -136,22 +140,6 @@ def _less_baseline(outer_reach: int, reach: int, sd_samples: float) -> Values:
     return np.asarray((lags == 0) - blur / blur.sum(axis=0), dtype=np.float32)
 
 
-def _could_be_qrs(trace: Trace, wave: Values) -> bool:
-    """A loose electrode makes steps and spikes, and a pulse wave is blunt and lopsided."""
-    slope = np.diff(wave)
-    sharpness = np.ptp(np.diff(slope)) * trace.rate_hz**2 / (np.ptp(wave) + 1e-30)
-    if sharpness > SHARPNESS_PER_S2[1]:  # a pacemaker's spike has a complex after it
-        return bool(median(np.abs(wave[np.abs(slope).argmax() :] - wave[0])) > 0.05 * np.ptp(wave))
-    return bool(_balance(wave) > (LEAST_BALANCE if sharpness > SHARPNESS_PER_S2[0] else 0.65))
-
-
-def _balance(columns: Values) -> Values:
-    """Of the steepest rise and the steepest fall, the gentler over the steeper."""
-    slope = columns[1:] - columns[:-1]
-    rise, fall = slope.max(axis=0), -slope.min(axis=0)
-    return np.asarray(np.minimum(rise, fall) / (np.maximum(rise, fall) + 1e-30))
-
-
 def _shape(trace: Trace, peaks: Indices, sign: Floats) -> Shape:
     wave = standardised(windows(trace.smooth, peaks, _samples(trace, SHAPE_REACH_S))).mean(axis=0)
 
@@ -159,11 +147,11 @@ def _shape(trace: Trace, peaks: Indices, sign: Floats) -> Shape:
     nearest = np.rint(summits).astype(np.intp)
     reach = round(2 * BASELINE_REACH_S * trace.raw_rate_hz)
     time_s = np.arange(-reach, reach + 1) / trace.raw_rate_hz
-    sharp = sign * _mean(windows(trace.raw, nearest, reach))
+    sharp: Values = sign * _mean(windows(trace.raw, nearest, reach))
     sharp -= mains_hum(sharp, trace.raw_rate_hz)  # a very steady heart keeps step with the mains
     sharp -= median(sharp)
     # Smoothing biases the peak and noise scatters it, so smooth only as much as the noise needs.
-    noise = median(np.abs(np.diff(sharp, 2))) / (np.ptp(sharp) or 1)
+    noise = float(median(np.abs(np.diff(sharp, 2))) / (np.ptp(sharp) or 1))
     sharp = smoothed(sharp, min(0.0005 + 0.08 * noise, 0.006) * trace.raw_rate_hz)
     near = np.abs(time_s) <= SNAP_S + 0.5 / trace.raw_rate_hz
     rounding_s = (summits - nearest).mean() / trace.raw_rate_hz
@@ -171,7 +159,7 @@ def _shape(trace: Trace, peaks: Indices, sign: Floats) -> Shape:
     return Shape(standardised(wave[None])[0], float(sign[0]), peak_s)
 
 
-def _crest_s(wave: Floats, time_s: Floats, near: Mask) -> float:
+def _crest_s(wave: Values, time_s: Floats, near: Mask) -> float:
     """The middle of a wave's top, which also serves where clipping has cut the top off."""
     top = np.flatnonzero(near)[wave[near].argmax()]
     if wave[top] < max(wave[top - 1], wave[top + 1]):

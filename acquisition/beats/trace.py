@@ -13,6 +13,7 @@ from pulseprior.acquisition.beats.series import (
     extended,
     filtered,
     median,
+    running_quantile,
     runs,
     windows,
 )
@@ -40,7 +41,7 @@ class Trace:
     rate_hz: float
     origin_s: float
     duration_s: float
-    noise_floor: float
+    resolution: float
     lost: Floats
     """(start, end) rows, like `flat`."""
     flat: Floats
@@ -48,6 +49,13 @@ class Trace:
     @property
     def blind(self) -> Floats:
         return np.concatenate([self.lost, self.flat])
+
+    def noise_floor(self, times_s: Floats) -> Values:
+        """The largest of rounding, a flicker of the digitiser's last digit, and what hum leaks."""
+        one_cycle_s = times_s + np.linspace(0, 1 / MAINS_HZ[0], 5)[:, None]
+        cycles = self.raw[((one_cycle_s - self.raw_origin_s) * self.raw_rate_hz).astype(np.intp)]
+        hum = running_quantile(np.ptp(cycles, axis=0), 2)
+        return np.maximum(0.003 * hum, max(0.15 * self.resolution, 1e-7))
 
     def envelope(self) -> Values:
         """The strength of the QRS band, at every second sample. It has no polarity."""
@@ -89,7 +97,7 @@ def prepare(ecg: Values, rate_hz: float) -> Trace:
         rate_hz=dense_hz / step,
         origin_s=-pad / rate_hz + (len(kernel) - repeats) / 2 / dense_hz,
         duration_s=len(ecg) / rate_hz,
-        noise_floor=_noise_floor(raw[pad:-pad], rate_hz),
+        resolution=_resolution(raw[pad:-pad], rate_hz),
         lost=lost,
         flat=flat,
     )
@@ -130,13 +138,11 @@ def _padded(ecg: Values, pad: int, rate_hz: float) -> Values:
     return raw
 
 
-def _noise_floor(values: Values, rate_hz: float) -> float:
-    """The largest of rounding, a flicker of the digitiser's last digit, and what hum leaks."""
-    stride, half_cycle = len(values) // 500 + 1, round(rate_hz / sum(MAINS_HZ))
+def _resolution(values: Values, rate_hz: float) -> float:
+    """The digitiser's step: the least difference among values from all over and from both peaks."""
     peaks = windows(values, np.array([values.argmax(), values.argmin()]), int(rate_hz // 4))
-    steps = np.diff(np.sort(np.append(values[::stride], peaks)))
-    hum = median(np.abs(values[half_cycle::stride] - values[:-half_cycle:stride]))
-    return max(1e-6, 0.15 * float(steps[steps > 0].min(initial=1)), 0.003 * float(hum))
+    steps = np.diff(np.sort(np.append(values[:: len(values) // 500 + 1], peaks)))
+    return float(steps[steps > 0].min(initial=1))
 
 
 def _one_cycle(samples: float) -> Floats:

@@ -9,6 +9,7 @@ import pyqtgraph as pg
 from PyQt6.QtCore import Qt, pyqtSignal
 
 from pulseprior.acquisition.beats import Heartbeats
+from pulseprior.acquisition.beats.noise import LONGEST_PAUSE_S
 from pulseprior.app.qt import BLUE, GREEN, INK, BadBands, TracePlot
 
 TIME_LABEL = "Seconds from the start of the block"
@@ -94,8 +95,12 @@ class IntervalPlot(pg.PlotWidget):  # type: ignore[misc]
     def show_block(self, beats: Heartbeats) -> None:
         self._origin_s = beats.start_s
         intervals_ms = 1000 * np.diff(beats.times_s)
-        self._line.setData(beats.times_s[1:] - beats.start_s, intervals_ms)
-        low, high = (intervals_ms.min(), intervals_ms.max()) if len(intervals_ms) else (600, 1000)
+        ends_s = beats.times_s[1:] - beats.start_s
+        # An interval across a long gap would flatten all the others.
+        shown = intervals_ms < 1000 * LONGEST_PAUSE_S
+        intervals_ms = intervals_ms[shown]
+        self._line.setData(ends_s[shown], intervals_ms)
+        low, high = (intervals_ms.min(), intervals_ms.max()) if shown.any() else (600, 1000)
         self._bad.show_stretches(beats.bad, beats.start_s, low - 50, high + 50)
         duration_s = beats.end_s - beats.start_s
         self.setLimits(xMin=0, xMax=duration_s)

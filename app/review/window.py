@@ -108,9 +108,10 @@ class ReviewWindow(QMainWindow):
             grid.addWidget(label := plain_label(text), 0, column)
             label.setWordWrap(False)
             label.setStyleSheet(f"color: {colour}")
-        for row, (plot, stretch) in enumerate(((self.trace, 5), (self.intervals, 2)), start=1):
-            grid.addWidget(plot, row, 1, 1, -1)
-            grid.setRowStretch(row, stretch)
+        grid.addWidget(self.trace, 1, 1, 1, -1)
+        grid.addWidget(self.intervals, 2, 1, 1, -1)
+        grid.setRowStretch(1, 5)
+        grid.setRowStretch(2, 2)
         grid.addWidget(self.message, 3, 0, 1, -1)
         grid.setColumnStretch(1, 1)
         self.blocks.setFixedWidth(260)

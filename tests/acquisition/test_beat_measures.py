@@ -43,6 +43,7 @@ def heartbeats(times_s=BEATS, ectopic=(), bad=()):
         (heartbeats(bad=[(10, 15, NOISY)]), (0, 60), ""),
         (heartbeats(bad=[(10, 12, NOISY), (20, 25, FLAT)]), (0, 60), FLAT),
         (heartbeats(bad=[(10, 30, LOST)]), (30, 60), ""),
+        (heartbeats(bad=[(t, t + 0.05, LOST) for t in range(0, 60, 2)]), (0, 60), LOST),
         (heartbeats(), (30, 90), NOT_RECORDED),
         (heartbeats(), (5, 5), "fewer than three"),
         (heartbeats(BEATS[::4]), (0, 60), "not a plausible"),

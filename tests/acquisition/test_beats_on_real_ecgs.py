@@ -4,7 +4,13 @@ from ecgs import channel
 from mitbih import HELD_ASIDE, NOISE_STRESS, RATE_HZ, read_annotated, record_names, unmatched
 
 from pulseprior.acquisition import detect_beats
-from pulseprior.acquisition.beats import find_heartbeats, judge_block, pulse_transit_s
+from pulseprior.acquisition.beats import (
+    breath_hold_s,
+    find_heartbeats,
+    judge_block,
+    pulse_feet,
+    pulse_transit_s,
+)
 from pulseprior.acquisition.readers import read_recording
 
 # Missed plus false beats at 50 ms of the better peer, as benchmarks/beats.py counts them.
@@ -73,6 +79,16 @@ def test_three_leads_of_one_heart_agree_and_its_other_signals_give_nothing(share
     assert found["PLETH"].reason and found["RESP"].reason
     # This monitor delays its pulse wave by an unknown time.
     assert np.isnan(pulse_transit_s(found["II"], channels["PLETH"]))
+
+
+def test_a_noisy_100_hz_recording_has_a_pulse_for_each_beat(shared_data):
+    path = shared_data / "recordings" / "bio_resting_5min_100hz.csv"
+    ecg, ppg, breathing = read_recording(path, 100).channels
+    found = find_heartbeats(ecg)
+    assert len(found.times_s) == pytest.approx(len(pulse_feet(ppg)), abs=2)
+    assert 0.15 < pulse_transit_s(found, ppg) < 0.35
+    assert find_heartbeats(ppg).reason
+    assert np.isnan([breath_hold_s(breathing, t, t + 60) for t in range(0, 240, 10)]).all()
 
 
 def test_on_a_clean_1000_hz_recording_the_time_is_that_of_the_highest_sample(shared_data):

@@ -151,6 +151,26 @@ def test_a_lead_that_comes_off_leaves_a_marked_stretch_with_no_beats(filling, re
     assert end_s - 0.01 <= found.bad[-1].end_s < end_s + 1.3
 
 
+@pytest.mark.parametrize("name", ["white", "pink", "brown"])
+@pytest.mark.parametrize("off_s", [2, 3, 5])
+def test_a_brief_burst_of_noise_leaves_no_unmarked_false_beat(name, off_s):
+    values, noise = ecg(BEATS), no_hearts(off_s, 500, off_s)[name]
+    values[5000 : 5000 + len(noise)] = 2 * noise / noise.std()
+    found = find_heartbeats(channel(values))
+    trusted_s = found.times_s[~found.touches_bad(found.times_s, found.times_s)]
+    assert np.abs(trusted_s[:, None] - BEATS).min(axis=1).max() < 0.01
+    assert len(trusted_s) > len(BEATS) - 2 * off_s - 6
+
+
+@pytest.mark.parametrize("gain", [0.01, 300])
+def test_a_good_half_minute_survives_ten_minutes_with_the_electrodes_off(gain):
+    for name, noise in no_hearts(600, 250, 4).items():
+        values = np.append(ecg(BEATS, rate_hz=250), gain * noise / np.abs(noise).max())
+        found = find_heartbeats(channel(values, 250)).between(0, 28)
+        assert found.times_s == within_ms(BEATS[BEATS < 28], 3), name
+        assert not found.bad, name
+
+
 def test_a_short_loss_is_marked_and_the_beat_inside_it_is_not_made_up():
     found = find_heartbeats(channel(np.where(abs(TIME - BEATS[9]) < 0.025, np.nan, ecg(BEATS))))
     assert found.times_s == within_ms(np.delete(BEATS, 9), 0.3)
