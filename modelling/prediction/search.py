@@ -13,11 +13,11 @@ from pulseprior.modelling.prediction.packing import Packed
 from pulseprior.signals import Floats
 
 SURVEY_SDS = 3.2
-SURVEY_POINTS = (32, 192, 1024)
+SURVEY_POINTS = (64, 192, 512)
 """For one free parameter, for two, and for more."""
-STARTS = (3, 6, 16)
+STARTS = (3, 8, 9)
 STARTS_APART_SDS = 0.8
-SCOUTING_STEPS = 5
+SCOUTING_STEPS = 4
 FINALISTS = 4
 FINALISTS_APART_SDS = 0.1
 
