@@ -29,6 +29,7 @@ BASELINE_REACH_S = 0.15
 BASELINE_SD_S = 0.04
 SNAP_S = 0.012
 ALIKE = 0.9
+SIZE_RATIO = 4.0
 MOST_SHAPES = 6
 RAREST_SHARE = 0.015
 MOST_EXAMPLES = 240
@@ -60,15 +61,18 @@ def learn_shapes(trace: Trace, centres: Indices) -> list[Shape]:
     spread = np.linspace(0, len(centres) - 1, min(len(centres), MOST_EXAMPLES)).astype(int)
     centres = centres[spread]
     reach = _samples(trace, SHAPE_REACH_S)
-    waves = standardised(windows(trace.smooth, _main_peaks(trace, centres)[0], reach))
-    alike = waves @ waves.T > ALIKE
+    complexes = windows(trace.smooth, _main_peaks(trace, centres)[0], reach)
+    waves, sizes = standardised(complexes), np.ptp(complexes, axis=1)
+    as_large = (sizes < SIZE_RATIO * sizes[:, None]) & (sizes[:, None] < SIZE_RATIO * sizes)
+    alike = (waves @ waves.T > ALIKE) & as_large
     free = np.ones(len(centres), dtype=bool)
     fewest = max(2, RAREST_SHARE * len(centres))
     shapes: list[Shape] = []
+    spiky = False
     while len(shapes) < MOST_SHAPES and free.sum() >= fewest:
         typical = np.argmax((alike & free).sum(axis=1) * free)
         likeness, at = _slide(trace, centres, waves[typical][None])
-        members = free & (likeness[:, 0] > ALIKE)
+        members = free & (likeness[:, 0] > ALIKE) & as_large[typical]
         if members.sum() < fewest:
             break
         around = windows(trace.smooth, at[members, 0], _samples(trace, BASELINE_REACH_S))
@@ -76,7 +80,8 @@ def learn_shapes(trace: Trace, centres: Indices) -> list[Shape]:
         if is_pulse_wave(wave, trace.rate_hz):
             if members.mean() > 0.4:
                 return []
-        elif is_spike(wave, trace.rate_hz):
+        elif is_spike(wave, trace.rate_hz) or (spiky and is_sharp(wave, trace.rate_hz, 0.85)):
+            spiky = True  # then rarer sharp shapes are just spikes that came close together
             members &= is_sharp(waves.T, trace.rate_hz)  # narrow beats correlate with it too
         elif not is_step(wave):
             offset, sign = _main_waves(trace, wave[None])
@@ -95,7 +100,8 @@ def match_shapes(trace: Trace, centres: Indices, shapes: list[Shape]) -> Match:
     best = fits.argmax(axis=1)
     peaks = at[np.arange(len(centres)), best]
     signs = np.array([shape.sign for shape in shapes])[best]
-    offsets_s = np.array([shape.peak_offset_s for shape in shapes])[best]
+    closest = (likeness * (np.abs(at - peaks[:, None]) <= 1)).argmax(axis=1)
+    offsets_s = np.array([shape.peak_offset_s for shape in shapes])[closest]
     odd: Mask = ~fits.any(axis=1)
     if odd.any():
         peaks[odd], signs[odd] = _main_peaks(trace, centres[odd])
@@ -103,8 +109,7 @@ def match_shapes(trace: Trace, centres: Indices, shapes: list[Shape]) -> Match:
     # Steps and spikes correlate well with many a QRS.
     around = windows(trace.smooth, peaks, _samples(trace, BASELINE_REACH_S)).T.copy()
     likeness[is_step(around)] = 0
-    if not is_sharp(waves.T, trace.rate_hz, share=0.8).any():
-        likeness[is_sharp(around, trace.rate_hz)] = 0
+    likeness[np.ix_(is_sharp(around, trace.rate_hz), ~is_sharp(waves.T, trace.rate_hz, 0.85))] = 0
     return Match(_summits_s(trace, peaks, signs) + offsets_s, likeness)
 
 

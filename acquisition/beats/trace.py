@@ -55,7 +55,7 @@ class Trace:
         one_cycle_s = times_s + np.linspace(0, 1 / MAINS_HZ[0], 5)[:, None]
         cycles = self.raw[((one_cycle_s - self.raw_origin_s) * self.raw_rate_hz).astype(np.intp)]
         hum = running_quantile(np.ptp(cycles, axis=0), 2)
-        return np.maximum(0.003 * hum, max(0.15 * self.resolution, 1e-7))
+        return np.asarray(np.maximum(0.003 * hum, max(0.15 * self.resolution, 1e-7)))
 
     def envelope(self) -> Values:
         """The strength of the QRS band, at every second sample. It has no polarity."""

@@ -167,7 +167,7 @@ def test_a_good_half_minute_survives_ten_minutes_with_the_electrodes_off(gain):
     for name, noise in no_hearts(600, 250, 4).items():
         values = np.append(ecg(BEATS, rate_hz=250), gain * noise / np.abs(noise).max())
         found = find_heartbeats(channel(values, 250)).between(0, 28)
-        assert found.times_s == within_ms(BEATS[BEATS < 28], 3), name
+        assert found.times_s == within_ms(BEATS[BEATS < 28], 1), name
         assert not found.bad, name
 
 
