@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 
 import typer
@@ -35,6 +36,8 @@ for module in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has no ω
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="pulseprior")
     except UserError as error:
