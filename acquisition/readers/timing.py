@@ -61,11 +61,13 @@ class TimeColumn:
             self._refuse(steps < 0, "goes back in time. Keep one recording in a file, in order.")
             return None
         stride = min(1000, max(1, len(times) // 20))
-        step = float(np.median(times[stride:] - times[:-stride])) / stride
+        step = float(np.median(np.diff(times[::stride]))) / stride
         unit_s = time_unit_s(self.title) or self._unit_s(step, rate_hz)
         if not unit_s or step <= 0:
             return None
-        times, steps, step_s = times * unit_s, steps * unit_s, step * unit_s
+        step_s = step * unit_s
+        if unit_s != 1:
+            times, steps = times * unit_s, steps * unit_s
         limits.require_rate(self.path, 1 / step_s)
         self._refuse(steps < -1, "goes back in time. Keep one recording in a file, in order.")
         n_samples = (times[-1] - times[0]) / step_s
@@ -119,13 +121,16 @@ def _rounded(times: Floats, steps: Floats) -> Channel | None:
 
 
 def _on_line(times: Floats, places: Floats, tolerance_s: float) -> Channel | None:
-    centred = places - places.mean()
-    step_s = float(centred @ (times - times[0]) / (centred @ centred))
-    start_s = float(times[0] + np.mean(times - times[0]) - step_s * places.mean())
-    if np.abs(times - start_s - step_s * places).max() > tolerance_s:
+    centred, misfit = places - places.mean(), times - times[0]
+    step_s = float(centred @ misfit / (centred @ centred))
+    misfit -= np.multiply(places, step_s, out=centred)
+    offset_s = float(misfit.mean())
+    if max(misfit.max() - offset_s, offset_s - misfit.min()) > tolerance_s:
         return None
-    rows = np.full(int(places[-1]) + 1, np.nan)
-    rows[places.astype(np.intp)] = np.arange(len(times))
+    rows, start_s = places, float(times[0]) + offset_s
+    if places[-1] >= len(times):
+        rows = np.full(int(places[-1]) + 1, np.nan)
+        rows[places.astype(np.intp)] = np.arange(len(times))
     return Channel.steady("", rows, float(f"{1 / step_s:.10g}"), round(start_s, 9))
 
 

@@ -83,8 +83,8 @@ def read_timeline(sources: Sequence[Source], reading: Reading) -> tuple[list[Spa
             notes.append(f"{kind.capitalize()}s come from {source.name}{left}.")
     if not reading.no_taps and not any(span.moments["tap"] for span in spans):
         raise UserError(
-            "No tap was found. Name its marker or code with --tap, or give a table with --events. "
-            f"If the participant never pressed, add --no-taps. {found}"
+            "No tap was found in any block. Name its marker or code with --tap, or give a table "
+            f"with --events. If the participant never pressed, add --no-taps. {found}"
         )
     spans = [s for s in _named(spans, reading.conditions) if s.condition not in (SKIP, "practice")]
     if not spans:
