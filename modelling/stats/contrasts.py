@@ -47,10 +47,10 @@ def marginal_means(fit: LinearFit, factors: Sequence[str]) -> pd.DataFrame:
 
 
 def pairwise_contrasts(fit: LinearFit, factor: str, within: str | None = None) -> pd.DataFrame:
-    """`first` minus `second` for every pair of levels of `factor`, at each level of `within`."""
+    """Each level of `factor` (`first`) minus each earlier one, at each level of `within`."""
     labels, contrasts = [], []
     for cell in _cells(fit, [within] if within else []):
-        for first, second in combinations(fit.design.codes[factor], 2):
+        for second, first in combinations(fit.design.codes[factor], 2):
             labels.append((cell[within] if within else None, first, second))
             contrasts.append(
                 fit.design.cell({**cell, factor: first}) - fit.design.cell({**cell, factor: second})

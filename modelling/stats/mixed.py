@@ -144,6 +144,6 @@ class _Reml:
         absorbed = (np.linalg.inv(own) @ factor.T @ self._random_both).reshape(
             -1, len(self._both_both)
         )
-        root: Floats = np.linalg.cholesky(self._both_both - absorbed.T @ absorbed)
+        root = np.linalg.cholesky(self._both_both - absorbed.T @ absorbed)
         diagonals = np.append(np.diagonal(own, axis1=1, axis2=2), np.diag(root)[:-1])
-        return 2 * float(np.log(diagonals).sum()), root
+        return 2 * float(np.log(diagonals).sum()), np.asarray(root)

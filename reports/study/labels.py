@@ -58,6 +58,8 @@ _CONDITIONS = {
     "no_guessing": "No-guessing",
     "breath_hold": "Breath-hold",
     "tone": "Tone",
+    "alien": "Alien",
+    "circle": "Circle",
     "gain": "Gain",
     "loss": "Loss",
     "main": "",

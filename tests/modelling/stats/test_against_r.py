@@ -38,9 +38,11 @@ def test_mixed_model_matches_lmertest_and_emmeans(design):
 
     agree(contrasts.f_tests(fit), {k: v for k, v in expected["f"].items() if k != "term"})
     agree(contrasts.marginal_means(fit, ["group", "condition"]), expected["means"])
-    agree(contrasts.pairwise_contrasts(fit, "group", within="condition"), expected["groups"])
+    groups = contrasts.pairwise_contrasts(fit, "group", within="condition")
     conditions = contrasts.pairwise_contrasts(fit, "condition", within="group")
-    agree(conditions, expected["conditions"])
+    for name, ours in (("groups", groups), ("conditions", conditions)):
+        assert (ours["first"] > ours["second"]).all()  # emmeans subtracts the other way round
+        agree(ours.assign(estimate=-ours["estimate"]), expected[name])
     assert_allclose(with_holm(conditions)["p_holm"], expected["holm"], rtol=1e-3)
 
 
