@@ -28,8 +28,8 @@ def program(name: str, environment: Path = VENV) -> str:
     return str(environment / ("Scripts" if os.name == "nt" else "bin") / name)
 
 
-def call(*command: str) -> None:
-    if subprocess.call(command, cwd=ROOT):
+def call(*command: str, given: bytes | None = None) -> None:
+    if subprocess.run(command, cwd=ROOT, input=given, check=False).returncode:
         sys.exit(f"Failed: {' '.join(command)}")
 
 
@@ -46,8 +46,9 @@ def prepare(*groups: str) -> None:
         call(uv, "venv", "--quiet", str(VENV), *(["--python", "3.11"] if os.name == "nt" else []))
     call(
         *(uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", str(VENV)),
-        *("--constraints", "constraints.txt", "--editable", "."),
+        *("--constraints", "constraints.txt", "--requirements", "-"),
         *(f"--group={group}" for group in groups),
+        given=b"--editable .",  # as an argument, it would be rebuilt under a running session
     )
 
 
