@@ -60,7 +60,7 @@ def fit_study(
     fits = results.prediction
     fit = pool_study(results.trials(), fits, people[names], settings)
 
-    aside = fit.sessions[fit.sessions["status"] != "ok"]
+    aside = fit.sessions[fit.sessions["converged"].isna()]
     aside = aside[[*ID_COLUMNS, "condition"]].assign(reason=aside["status"].replace(_REASONS))
     left_out = pd.concat([aside, results.left_out], ignore_index=True)
     unpooled = fits[(fits["status"] == "ok") & (visits["status"] == "ok")]

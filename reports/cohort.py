@@ -57,7 +57,7 @@ def cohort_sections(
 
 
 def _model_parts(fit: CohortFit, structure: str) -> list[Part]:
-    pooled = fit.sessions[fit.sessions["status"] == "ok"]
+    pooled = fit.sessions.dropna(subset="converged")
     n_sessions = len(pooled.drop_duplicates(CELL[:2]))
     rows = fit.group.dropna(subset="mean")
     named = rows.assign(what=rows["quantity"] + ": " + rows["meaning"])
@@ -72,7 +72,7 @@ def _model_parts(fit: CohortFit, structure: str) -> list[Part]:
             posterior_rows(named, "parameter", "what"),
         ),
     ]
-    caption = f"Posterior means and 95% intervals. Open red marks are {NOT_CONVERGED.lower()}."
+    caption = "Posterior means and 95% intervals."
     return [*parts, Picture("group", caption, _group_forest(rows[rows["quantity"] != "mean"]))]
 
 
@@ -92,14 +92,12 @@ def _group_forest(rows: pd.DataFrame) -> str:
                 draw_intervals(axes, panel, ["mean", "low", "high"], BLUE)
                 axes.set_yticks(range(len(panel)), panel["quantity"])
                 axes.set_title(label(in_condition(parameter, condition), short=True), fontsize=9.5)
+        _explain_red(figure, rows)
         return to_svg(figure)
 
 
 def _pooled_parts(sessions: pd.DataFrame, unpooled: pd.DataFrame) -> list[Part]:
-    caption = (
-        "Each session's pooled estimate against its own fit. The line is equality. "
-        f"Red crosses are {NOT_CONVERGED.lower()}."
-    )
+    caption = "Each session's pooled estimate against its own fit. The line is equality."
     parts: list[Part] = [Picture("pooling", caption, _pooling_scatters(sessions, unpooled))]
     table = reliability_table(sessions, [*PARAMETERS, *TRAJECTORY_MEANS])
     if table.empty:
@@ -126,7 +124,14 @@ def _pooling_scatters(sessions: pd.DataFrame, unpooled: pd.DataFrame) -> str:
             axes.plot(bad[alone], bad[name], "x", color=VERMILION, markersize=4)
             axes.set(title=label(name, short=True), xlabel="Fitted alone")
         figure.axes[0].set_ylabel("Pooled (not independent)")
+        _explain_red(figure, both)
         return to_svg(figure)
+
+
+def _explain_red(figure: Figure, rows: pd.DataFrame) -> None:
+    """Inside the figure, for it may be shown without its caption."""
+    if not rows["converged"].all():
+        figure.suptitle(f"Red: {NOT_CONVERGED}", color=VERMILION, fontsize=9)
 
 
 def _convergence_parts(fit: CohortFit) -> list[Part]:
@@ -177,6 +182,6 @@ def _left_out_parts(left_out: pd.DataFrame) -> Sequence[Part]:
         return ["None."]
     shown = laid_out(left_out, CELL, {"Why": left_out["reason"]})
     return [
-        Notice(f"Left out of the cohort model: {_named(left_out)}. The report says why."),
+        Notice(f"Left out of the cohort model: {_named(left_out)}."),
         Table("left_out", "Sessions that are not in the model.", left_out, shown),
     ]

@@ -60,8 +60,8 @@ def model_iccs(group: pd.DataFrame) -> list[Part]:
     rows = group[(group["quantity"] == "icc") & group["mean"].notna()]
     caption = (
         "The hierarchical model's ICC for one visit: the share of true variance that lies between "
-        "people. It leaves out the error of estimation, so a single session's estimate is less "
-        "reliable than this."
+        "people. It leaves out the error of estimation, so it is not the reliability of a "
+        "session's estimate."
     )
     return (
         [Table("model_icc", caption, rows, posterior_rows(rows, "parameter"))] if len(rows) else []
@@ -111,6 +111,8 @@ def _forest(table: pd.DataFrame) -> str:
         axes.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
         axes.set_yticks(range(len(table)), names)
         axes.set(xlabel="Intraclass correlation", xlim=(max(axes.get_xlim()[0], -1), 1.02))
+        if "visits_independent" in table:
+            axes.set_title("Pooled estimates: visits are NOT INDEPENDENT", fontsize=9, loc="left")
         figure.legend(loc="outside upper right", ncols=2)
         return to_svg(figure)
 

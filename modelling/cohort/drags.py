@@ -24,13 +24,14 @@ from pulseprior.modelling.cohort.hierarchy import (
 from pulseprior.signals import Floats
 
 COEFFICIENTS = 0
-GUIDED = {LOG_THETA: 5, OMEGA_ALPHA: 2}
-"""The most steps for each run of the filter. The ridge is truer along log theta."""
+GUIDED = (LOG_THETA, OMEGA_ALPHA)
+# The truer the ridge proves, the more steps are taken for each run of the filter.
+LEAST_STEPS, MOST_STEPS, REFUSED_SHARE = 2, 5, 0.4
 CANDIDATES = 8
 FLAT = -20.0
 """A value of either guided parameter at which it no longer matters."""
-TARGET_ACCEPTANCE = 0.55
-TUNING_RATE = 0.25
+TARGET_ACCEPTANCE = 0.6
+TUNING_RATE = 0.2
 MEMORY = 0.985
 LEAST_SHARE = 0.03
 
@@ -44,6 +45,8 @@ class Drag:
     reach: Floats
     centred_reach: Floats
     """Recent mean squared changes, by this move and by the centred update."""
+    refused: float = 0.0
+    """The recent share of single steps that the filter refused."""
 
     @classmethod
     def untuned(cls, parameter: int, n_fields: int) -> Drag:
@@ -53,7 +56,7 @@ class Drag:
         """Try each field once, and set its progress against the centred update just made."""
         for field in range(len(self.steps)):
             before = chains.group
-            self._attempt(chains, [field])
+            self.refused += (1 - MEMORY) * (self._attempt(chains, [field]) - self.refused)
             change = (chains.group[field] - before[field])[self.parameter]
             centred = (before[field] - before_centred[field])[self.parameter]
             accepted = change.any(axis=-1).mean()
@@ -65,7 +68,8 @@ class Drag:
         """Each field about as often as it is worth its cost."""
         shares = (self.reach / (self.reach + self.centred_reach + 1e-300)).clip(LEAST_SHARE)
         if self.parameter in GUIDED:
-            count = chains.random.binomial(GUIDED[self.parameter], np.sqrt(shares.max()))
+            most = np.clip(REFUSED_SHARE / (self.refused + 1e-9), LEAST_STEPS, MOST_STEPS)
+            count = chains.random.binomial(round(most), np.sqrt(shares.max()))
         else:
             count = chains.random.binomial(1, shares.max())
         # Steps in random order are reversible as a whole, so one run of the filter tests them all.
@@ -73,9 +77,10 @@ class Drag:
             chains, chains.random.choice(len(shares), count, p=shares / shares.sum()).tolist()
         )
 
-    def _attempt(self, chains: Chains, fields: list[int]) -> None:
+    def _attempt(self, chains: Chains, fields: list[int]) -> float:
+        """Gives the share of the chains that the filter refused."""
         if not fields:
-            return
+            return 0
         trial = replace(chains)
         step = self._guided_step if self.parameter in GUIDED else self._plain_step
         log_ratio = sum(step(trial, field) for field in fields)
@@ -85,12 +90,13 @@ class Drag:
         passed = chains.passes(gain + log_ratio)
         chains.move(passed, trial.values, sums)
         chains.group = Group(*map(np.where, [passed] * 3, trial.group, chains.group))
+        return float(1 - passed.mean())
 
     def _plain_step(self, chains: Chains, field: int) -> Floats:
         groups, dragged = self._candidates(chains, field, 2)
         self._set(chains, field, groups[field][1], {self.parameter: dragged[1]})
         # Standardised, the sessions have not moved, so their own prior does not enter.
-        return np.diff(groups.log_prior(), axis=0)[0]
+        return np.diff(groups.log_prior(), axis=0).squeeze(0)
 
     def _guided_step(self, chains: Chains, field: int) -> Floats:
         """Pick among candidates by the ridge. Gives what that leaves of the Metropolis ratio.

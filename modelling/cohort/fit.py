@@ -50,7 +50,7 @@ class Settings:
 class CohortFit:
     group: pd.DataFrame
     sessions: pd.DataFrame
-    """A row for each session and condition. Those set aside have a status and no estimates."""
+    """A row for each session and condition. Those set aside have no estimates or verdict."""
     trajectories: pd.DataFrame
     posterior: InferenceData
 
@@ -132,6 +132,7 @@ def pool_sessions(
         labels = [" ".join(map(str, key)) for key in own.itertuples(index=False)]
         posteriors.append(summary.posterior_of(draws, condition.design, labels, condition.name))
     table = fits[[*keys, "status", "n_scored"]].merge(pd.concat(sessions), "left", keys)
+    table.loc[~table["converged"].fillna(True), "status"] = "not_converged"
     trajectories = pd.concat(paths).merge(table[[*keys, "converged"]], on=keys)
     return CohortFit(
         pd.concat(groups, ignore_index=True), table, trajectories, summary.joined(posteriors)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pulseprior.modelling.prediction.learners import HGF
+from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.signals import Floats
 
 PARAMETERS = HGF.estimated
@@ -61,12 +61,12 @@ class Hierarchy:
 
     @cached_property
     def n_repeats(self) -> Floats:
-        return np.bincount(self.person) - 1.0
+        return np.bincount(self.person).astype(float) - 1
 
     @cached_property
     def _share(self) -> Floats:
         """Each session's weight in its person's level."""
-        has_anchor = self.by_person(self.anchored * 1.0)[self.person] > 0
+        has_anchor = self.by_person(self.anchored.astype(float))[self.person] > 0
         return np.where(has_anchor, self.anchored, 1 / (self.n_repeats[self.person] + 1))
 
     @cached_property
@@ -133,7 +133,7 @@ class Hierarchy:
 
     def _offsets_from_noisy(self, residuals: Floats, group: Group) -> tuple[Floats, Floats]:
         """The mean and SD of each offset, given only the sessions that are not anchored."""
-        n_noisy = self.by_person(1.0 * ~self.anchored)
+        n_noisy = self.by_person((~self.anchored).astype(float))
         variance = 1 / (1 / group.between**2 + n_noisy / group.within**2)
         mean = variance * self.by_person(residuals * ~self.anchored) / group.within**2
         return mean, np.sqrt(variance)
@@ -153,7 +153,8 @@ class Hierarchy:
         )
         pull = weighted @ level[..., None] + (scatter @ term_scatter.T / group.within**2)[..., None]
         noise = np.linalg.cholesky(precision) @ random.standard_normal(pull.shape)
-        return group._replace(coefficients=np.linalg.solve(precision, pull + noise)[..., 0])
+        drawn = np.asarray(np.linalg.solve(precision, pull + noise), float)
+        return group._replace(coefficients=drawn[..., 0])
 
     @cached_property
     def _split_terms(self) -> tuple[Floats, Floats]:
@@ -182,4 +183,4 @@ def choose(log_weights: Floats, random: Generator) -> NDArray[np.intp]:
 
 def pick(candidates: Floats, index: NDArray[np.intp]) -> Floats:
     """What `choose` chose."""
-    return np.take_along_axis(candidates, index[None], axis=0)[0]
+    return np.take_along_axis(candidates, index[None], axis=0).squeeze(0)

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from pulseprior.modelling.prediction.learner import Array
-from pulseprior.modelling.prediction.learners import HGF
+from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.modelling.prediction.likelihood import squared_errors
 from pulseprior.modelling.prediction.packing import Packed
 from pulseprior.signals import Floats

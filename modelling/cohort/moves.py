@@ -168,7 +168,7 @@ def _product(mean: Floats, sd: Floats, other: Floats, other_sd: Floats) -> tuple
 def _draw_steps(random: Generator, prior_sd: Floats) -> Floats:
     """Steps of many sizes, so that some suit each session without tuning."""
     size = np.minimum(prior_sd, WALK_SD) * np.exp(random.uniform(-2, 1, prior_sd.shape))
-    return size * random.standard_normal(size.shape)
+    return random.normal(0, size, prior_sd.shape)
 
 
 def _draw_wide(random: Generator, shape: tuple[int, ...]) -> Floats:
@@ -180,4 +180,5 @@ def _draw_wide(random: Generator, shape: tuple[int, ...]) -> Floats:
 def _log_wide(z: Floats) -> Floats:
     narrow = -(z**2).sum(axis=0) / 2
     wide = narrow / WIDE_SD**2
-    return wide + np.log(WIDE_SHARE / WIDE_SD ** len(z) + (1 - WIDE_SHARE) * np.exp(narrow - wide))
+    mixture = WIDE_SHARE / WIDE_SD ** len(z) + (1 - WIDE_SHARE) * np.exp(narrow - wide)
+    return np.asarray(wide + np.log(mixture))

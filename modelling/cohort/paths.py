@@ -8,7 +8,7 @@ import pandas as pd
 from pulseprior.modelling.cohort.hierarchy import NAMES
 from pulseprior.modelling.cohort.sampler import Draws
 from pulseprior.modelling.prediction.beliefs import run_learner, trajectory_means
-from pulseprior.modelling.prediction.learners import HGF
+from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.modelling.prediction.packing import Packed
 
 DRAWS_PER_CHAIN = 25

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pulseprior.modelling.reliability import intraclass_correlations
+from pulseprior.modelling.reliability import intraclass_correlations, reliability_table
 
 # Table 2 of Shrout and Fleiss (1979).
 JUDGES = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
@@ -61,3 +61,12 @@ def test_units_and_practice_effects_do_not_matter(seed, n_people, n_visits, unit
     assert found.single.low < found.single.value < found.single.high <= 1
     single = found.single.value
     assert found.average.value == pytest.approx(n_visits * single / (1 + (n_visits - 1) * single))
+
+
+def test_a_table_uses_the_visits_that_most_people_came_to():
+    rows = pd.DataFrame(JUDGES, columns=["ses-1", "ses-2", "ses-3", "ses-10"]).stack().reset_index()
+    rows.columns = ["participant_id", "session_id", "omega"]
+    rows.loc[len(rows)] = [0, "ses-11", 3]
+    table = reliability_table(rows.assign(condition="main", eta=math.nan), ["omega", "eta", "ip"])
+    assert table[["measure", "n_people", "n_visits"]].to_numpy().tolist() == [["omega", 6, 4]]
+    assert table["icc_3_k"][0] == pytest.approx(0.909, abs=0.001)
