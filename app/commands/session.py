@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -20,16 +22,17 @@ def demo(
     """A short whole session with no hardware, then the report."""
     from pulseprior.app.bridging import replayed_channels
     from pulseprior.app.live.planning import new_sitting
-    from pulseprior.app.live.rehearsal import Rehearsal
+    from pulseprior.app.live.rehearsal import Rehearsal, rehearsal_rig
     from pulseprior.app.live.terminal import run_in_terminal
     from pulseprior.protocols.loader import load_protocol
     from pulseprior.study import Study
 
-    rehearsal, rig = Rehearsal.of(None, tuple(replayed_channels(ecg, channel, rate)) if ecg else ())
+    replayed = tuple(replayed_channels(ecg, channel, rate)) if ecg else ()
+    rig = rehearsal_rig(replayed)
     folder = Study(study.absolute())
     visit = folder.next_visit("demo")
     sitting = new_sitting(folder, "demo", visit, load_protocol("demo"), rig, "simulated")
-    run_in_terminal(sitting, rehearsal, listens=False)
+    run_in_terminal(sitting, Rehearsal.on(rig, replayed), listens=False)
 
 
 @commands.command()
@@ -46,29 +49,32 @@ def run(
     resume: Annotated[bool, typer.Option("--resume", help="Continue where it stopped.")] = False,
 ) -> None:
     """A lab session, then the fits and the report."""
-    from pulseprior.app.live.planning import new_sitting, resumed_sitting, session_to_resume
-    from pulseprior.app.live.rehearsal import Rehearsal
+    from pulseprior.app.live.planning import (
+        new_sitting,
+        require_same_protocol,
+        resumed_sitting,
+        session_to_resume,
+    )
+    from pulseprior.app.live.rehearsal import Rehearsal, rehearsal_rig
     from pulseprior.app.live.terminal import run_in_terminal
     from pulseprior.protocols.loader import load_protocol, load_rig
     from pulseprior.study import Study
 
     room = load_rig(rig) if rig else None
-    rehearsal = None
-    if simulate:
-        rehearsal, room = Rehearsal.of(room)
     if resume:
         unfinished = session_to_resume(Study.open(study), participant, session)
         sitting = resumed_sitting(unfinished, room, simulate)
+        require_same_protocol(sitting, protocol)
     else:
         sitting = new_sitting(
             Study(study.absolute()),
             participant,
             session or 1,
             load_protocol(protocol),
-            room or load_rig(None),
+            room or (rehearsal_rig() if simulate else load_rig(None)),
             "simulated" if simulate else "pilot" if pilot else "study",
         )
-    run_in_terminal(sitting, rehearsal)
+    run_in_terminal(sitting, Rehearsal.on(sitting.rig) if simulate else None)
 
 
 @commands.command()
@@ -77,6 +83,8 @@ def console() -> None:
     from pulseprior.app.console.window import Console
     from pulseprior.app.qt import application
 
+    # Left to itself, PyQt ends the process, and the session, at any error in a window.
+    sys.excepthook = traceback.print_exception
     app = application()
     window = Console()
     window.show()

@@ -14,8 +14,9 @@ from pulseprior.acquisition import lsl
 from pulseprior.acquisition.lsl.monitor import Monitor
 from pulseprior.app.console.traces import LiveTraces
 from pulseprior.app.console.widgets import button, column, label, row, say, tick_box
-from pulseprior.app.live.desk import BREATH_HOLD_CHECKLIST, Choice, Desk, Status
+from pulseprior.app.live.desk import BREATH_HOLD_CHECKLIST, Desk
 from pulseprior.app.live.planning import Sitting
+from pulseprior.app.live.status import Choice, Status
 from pulseprior.app.live.supervisor import Ending
 from pulseprior.errors import UserError
 
@@ -81,8 +82,9 @@ class SessionPage(QWidget):
         self.skip_step = self._guarded("Skip this step", lambda d: d.skip_step(self._take_words()))
         self.stop = self._guarded("Stop and save", Desk.stop)
         self.no_notes = button("Leave the marks unworded", lambda: self._act(Desk.leave))
-        self.report = button("", self._open_report, "main")
-        self.review = button("Review the beats", self._review)
+        unlock = " (they cannot see this screen)" if self._one_screen else ""
+        self.report = button(f"Open the report{unlock}", self._open_report, "main")
+        self.review = button(f"Review the beats{unlock}", self._review)
         self.back = button("Back to the start", leave)
         self._controls = QWidget()
         self._controls.setLayout(
@@ -124,6 +126,7 @@ class SessionPage(QWidget):
 
     def fail(self, message: str) -> None:
         self._timer.stop()
+        self.traces.watch(None)
         say(self.alarm, message)
         for part in (self.activity, self.progress, self._controls, self.prompt, self.problem):
             part.hide()
@@ -188,14 +191,14 @@ class SessionPage(QWidget):
         self.pause.setText("Continue" if status.pause_asked else "Pause")
         self.end_block.setEnabled(status.block is not None)
         self.released.setEnabled(bool(status.block and status.block.condition == "breath_hold"))
-        self.skip_step.setEnabled(status.paused)
+        self.skip_step.setEnabled(
+            status.paused or bool(status.prompt and "go" in status.prompt.choices)
+        )
         self.no_notes.setVisible(status.ended and bool(status.unworded_notes))
         for control in (self.pause, self.stop, self.mark):
             control.setEnabled(not status.ended)
         self.report.setVisible(status.report is not None)
         self.review.setVisible(status.report is not None and self._sitting.protocol.needs_signals)
-        unlock = " (the participant cannot see this screen)" if self._one_screen else ""
-        self.report.setText(f"Open the report{unlock}")
 
     def _take_screen(self, take: bool) -> None:
         if not (window := self.window()):
@@ -242,6 +245,8 @@ class SessionPage(QWidget):
         return words
 
     def _answer(self, choice: Choice, desk: Desk) -> None:
+        if choice == "go":  # it takes no reason, and what was typed must not be lost
+            self._note(desk)
         desk.answer(choice, self._take_words())
 
     def _note(self, desk: Desk) -> None:

@@ -11,8 +11,10 @@ from pulseprior.app.console.traces import NAMES
 from pulseprior.app.console.widgets import row, tick_box
 from pulseprior.app.rigfile import Changes
 from pulseprior.protocols.rig import Rig, Source
+from pulseprior.records import Role
 
 _UNKNOWN_MS = -1.0
+_LOOPS: tuple[Role, ...] = ("trigger", "sound")
 _WHICH_STREAM = ("stream", "type", "source_id", "host", "channel")
 
 
@@ -20,20 +22,29 @@ class RigForm(QWidget):
     def __init__(self, rig: Rig, remapped: Callable[[], None]) -> None:
         super().__init__()
         form = QFormLayout(self)
-        self.channels = {role: QComboBox() for role in NAMES}
+        self.channels = {role: _channel_list(rig.channels.get(role)) for role in (*NAMES, *_LOOPS)}
         self.delays = {"keys.delay_s": _delay_box(rig.keys.delay_s)}
-        for role, choice in self.channels.items():
-            source = rig.channels.get(role)
-            choice.addItem("Not recorded", None)
-            if source:
-                choice.addItem(_named(source), source)
-                choice.setCurrentIndex(1)
+        for role in NAMES:
+            source, choice = rig.channels.get(role), self.channels[role]
             choice.activated.connect(lambda: remapped())
             delay = _delay_box(source.filter_delay_s if source else None, "filter delay ")
             self.delays[f"channels.{role}.filter_delay_s"] = delay
             layout = row(choice, delay)
             layout.setStretch(0, 1)
             form.addRow(NAMES[role], layout)
+        form.addRow("Looped trigger and sound", row(*(self.channels[role] for role in _LOOPS)))
+        self.trigger_kind = QComboBox()
+        self.trigger_kind.addItem("None", None)
+        for kind in ("serial", "parallel"):
+            self.trigger_kind.addItem(f"A {kind} port", kind)
+        self.trigger_port = QLineEdit(rig.triggers.port if rig.triggers else "")
+        self.trigger_port.setPlaceholderText("Such as COM3 or 0x0378")
+        if rig.triggers:
+            self.trigger_kind.setCurrentIndex(self.trigger_kind.findData(rig.triggers.kind))
+        form.addRow("Triggers", row(self.trigger_kind, self.trigger_port))
+        self.hosts = QLineEdit(", ".join(rig.network.hosts))
+        self.hosts.setPlaceholderText("Only if a stream comes from another computer")
+        form.addRow("Other computers", self.hosts)
         form.addRow("The key's delay", row(self.delays["keys.delay_s"], None))
         self.screen_number = QSpinBox()
         self.screen_number.setRange(1, 8)
@@ -65,7 +76,13 @@ class RigForm(QWidget):
             "screen.number": self.screen_number.value(),
             "screen.operator_has_own_screen": self.own_screen.isChecked(),
             **{name: box.text().strip() or None for name, box in self.texts.items()},
+            "network.hosts": self.hosts.text().replace(",", " ").split() or None,
         }
+        if kind := self.trigger_kind.currentData():
+            port = self.trigger_port.text().strip() or None
+            changes |= {"triggers.kind": kind, "triggers.port": port}
+        else:
+            changes["triggers"] = None
         for name, box in self.delays.items():
             changes[name] = round(box.value() / 1000, 4) if box.value() >= 0 else None
         for role, choice in self.channels.items():
@@ -74,6 +91,15 @@ class RigForm(QWidget):
             else:
                 changes[f"channels.{role}"] = None
         return changes
+
+
+def _channel_list(source: Source | None) -> QComboBox:
+    choice = QComboBox()
+    choice.addItem("Not recorded", None)
+    if source:
+        choice.addItem(_named(source), source)
+        choice.setCurrentIndex(1)
+    return choice
 
 
 def _delay_box(seconds: float | None, prefix: str = "") -> QDoubleSpinBox:

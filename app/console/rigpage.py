@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from PyQt6.QtCore import QUrl
+from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QComboBox, QFileDialog, QPlainTextEdit, QWidget
 
 from pulseprior.acquisition import lsl
@@ -61,7 +63,7 @@ class NewRigPage(QWidget):
 class RigPage(QWidget):
     def __init__(self, path: Path, study: Path, leave: Callable[[], None]) -> None:
         super().__init__()
-        self._path, self._study = path, study
+        self._path, self._study, self._leave = path, study, leave
         self._bridge, self._monitor = ExitStack(), ExitStack()
         self._connected = False
         self.jobs = Jobs(self, self._failed)
@@ -80,11 +82,12 @@ class RigPage(QWidget):
             "Save and calibrate", lambda: self._save_then(self._calibrate)
         )
         self.done_button = button("Save and close", lambda: self._save_then(str, leave), "main")
+        edit = button("Save and edit as text", lambda: self._save_then(str, self._edit))
         discard = button("Back", lambda: self._run(self.release, lambda _: leave()))
         self._buttons = QWidget()
         self._buttons.setLayout(
             row(
-                *(self.connect_button, self.check_button, self.calibrate_button),
+                *(self.connect_button, self.check_button, self.calibrate_button, edit),
                 *(None, discard, self.done_button),
             )
         )
@@ -133,6 +136,16 @@ class RigPage(QWidget):
         self.findings.setPlainText("Working. Follow what the participant's screen says.")
         self.findings.setVisible(then is None)
         self._run(saved, (lambda _: then()) if then else self.findings.setPlainText)
+
+    def _edit(self) -> None:
+        """The page closes, or saving it later would undo what is edited."""
+        if QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._path.absolute()))):
+            self._leave()
+        else:
+            say(
+                self.problem,
+                f"No program opens this kind of file. Open {self._path} in a text editor.",
+            )
 
     def _check(self) -> str:
         findings = check_rig(load_rig(self._path), self._study)

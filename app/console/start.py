@@ -15,7 +15,7 @@ from pulseprior.app.live.planning import (
     resumed_sitting,
     unfinished_sessions,
 )
-from pulseprior.app.live.rehearsal import Rehearsal
+from pulseprior.app.live.rehearsal import Rehearsal, rehearsal_rig
 from pulseprior.errors import UserError
 from pulseprior.manifest import Purpose
 from pulseprior.protocols.loader import load_protocol, load_rig, shipped_protocols
@@ -38,12 +38,11 @@ class StartPage(QWidget):
         self._begin = begin
         self._unfinished: Session | None = None
         self._memory = QSettings("pulseprior", "console")
-        self.study = QLineEdit(self._memory.value("study", "", str))
-        self.rig = QLineEdit(self._memory.value("rig", "", str))
+        self.study = QLineEdit()
+        self.rig = QLineEdit()
         self.protocol = QComboBox()
         self.protocol.setEditable(True)
         self.protocol.addItems(shipped_protocols())
-        self.protocol.setCurrentText(self._memory.value("protocol", "full", str))
         self.participant = QLineEdit()
         self.participant.setPlaceholderText("Letters and digits, such as P007. Never a name.")
         self.visit = QSpinBox()
@@ -82,7 +81,20 @@ class StartPage(QWidget):
         self.study.textChanged.connect(self.look_up)
         self.participant.textChanged.connect(self.look_up)
         self.same_person.toggled.connect(self._offer)
+        self.recall()
         self.look_up()
+
+    def remember(self) -> None:
+        self._memory.setValue("study", self.study.text())
+        self._memory.setValue("rig", self.rig.text())
+        self._memory.setValue("protocol", self.protocol.currentText())
+
+    def recall(self) -> None:
+        """Go back to the real settings, so that no patient gets those of a practice run."""
+        self.study.setText(self._memory.value("study", self.study.text(), str))
+        self.rig.setText(self._memory.value("rig", self.rig.text(), str))
+        self.protocol.setCurrentText(self._memory.value("protocol", "full", str))
+        self.purpose.setCurrentIndex(0)
 
     def look_up(self) -> None:
         """Propose the visit, and make the operator own up to an ID that has been used."""
@@ -112,29 +124,27 @@ class StartPage(QWidget):
             action.setEnabled(named and confirmed)
 
     def _start(self, resume: bool) -> None:
-        purpose, rehearsal = self.purpose.currentData(), None
+        purpose = self.purpose.currentData()
+        simulate = purpose == "simulated"
         try:
             rig = load_rig(self._rig_file()) if self._rig_file() else None
-            if purpose == "simulated":
-                rehearsal, rig = Rehearsal.of(rig)
             if resume and self._unfinished:
-                sitting = resumed_sitting(self._unfinished, rig, simulate=rehearsal is not None)
+                sitting = resumed_sitting(self._unfinished, rig, simulate)
             else:
                 sitting = new_sitting(
                     self._study(),
                     self.participant.text(),
                     self.visit.value(),
                     load_protocol(self.protocol.currentText().strip()),
-                    rig or load_rig(None),
+                    rig or (rehearsal_rig() if simulate else load_rig(None)),
                     purpose,
                 )
         except (UserError, OSError) as error:
             say(self.problem, str(error))
             return
-        self._memory.setValue("study", self.study.text())
-        self._memory.setValue("rig", self.rig.text())
-        self._memory.setValue("protocol", self.protocol.currentText())
-        self._begin(sitting, rehearsal)
+        if not simulate:
+            self.remember()
+        self._begin(sitting, Rehearsal.on(sitting.rig) if simulate else None)
 
     def _study(self) -> Study:
         return Study(Path(self.study.text().strip()).expanduser().absolute())

@@ -55,7 +55,7 @@ class Console(QStackedWidget):
 
     def _next_participant(self) -> None:
         application().removeEventFilter(self._guard)
-        self.start_page.purpose.setCurrentIndex(0)  # or the next patient would be a pilot too
+        self.start_page.recall()
         self._home()
 
     def _set_up_rig(self, path: Path | None) -> None:
@@ -68,6 +68,7 @@ class Console(QStackedWidget):
         except (UserError, OSError) as error:
             say(self.start_page.problem, str(error))
             return
+        self.start_page.remember()
         self._jobs = page.jobs
         self._turn_to(page)
 

@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from pulseprior.acquisition.beats import Verdict
 from pulseprior.app.live.messages import Paused, StepAside, TriggersFailed, Typed
+from pulseprior.app.live.status import Choice, Judged, Prompt, Status, block_name
 from pulseprior.errors import UserError
 from pulseprior.events import (
     TAPPING_CONDITIONS,
     Alarm,
+    BlockDecision,
     BlockEnd,
     BlockStart,
     Event,
@@ -28,8 +29,6 @@ from pulseprior.events import (
 from pulseprior.interfaces import Now
 from pulseprior.tasks.ports import Answer, Command, Question
 
-Choice = Literal["go", "keep", "repeat", "skip"]
-
 BREATH_HOLD_CHECKLIST = (
     "Your study's screening allows this participant to hold their breath.",
     "They are seated and feel well, and have rested since any earlier hold.",
@@ -39,57 +38,6 @@ BREATH_HOLD_CHECKLIST = (
 TOOK_PULSE = "took their pulse"
 TYPING_LETTERS = 5
 """So many letters during a block are typing, whose spaces cannot be told from taps."""
-
-
-@dataclass(frozen=True)
-class Prompt:
-    """A question that waits for the operator."""
-
-    text: str
-    choices: tuple[Choice, ...]
-    checklist: tuple[str, ...] = ()
-    reason: str = ""
-    """What is stored for a repeat or a skip if the operator gives no reason of their own."""
-
-
-@dataclass(frozen=True)
-class Judged:
-    condition: str
-    run: int
-    verdict: Verdict
-
-    def __str__(self) -> str:
-        outcome = "usable" if self.verdict.usable else f"repeat: {self.verdict.reason}"
-        return f"{block_name(self.condition, self.run)}: {outcome}"
-
-
-@dataclass(frozen=True)
-class Status:
-    step: int = 0
-    activity: str = "Starting"
-    block: BlockStart | None = None
-    """The run that is going on."""
-    trial: int = 0
-    verdicts: tuple[Judged, ...] = ()
-    alarms: tuple[str, ...] = ()
-    prompt: Prompt | None = None
-    pause_asked: bool = False
-    paused: bool = False
-    unworded_notes: tuple[float, ...] = ()
-    stop_reason: str | None = None
-    ended: bool = False
-    report: Path | None = None
-    news: tuple[str, ...] = ()
-    """Everything that the operator has been told, in order."""
-
-    @property
-    def keyboard_is_free(self) -> bool:
-        """Typing cannot reach the task, which hears every keyboard in every window."""
-        return self.prompt is not None or self.paused or self.ended
-
-
-def block_name(condition: str, run: int) -> str:
-    return f"{condition.replace('_', ' ').capitalize()}, run {run}"
 
 
 class Desk:
@@ -112,6 +60,8 @@ class Desk:
         self._alarms: dict[str, str] = {}
         self._latest: BlockStart | None = None
         self._letters = 0
+        self._block_is_due = False
+        self._pause_outlasts_prompt = False
 
     # What the operator does
 
@@ -120,26 +70,29 @@ class Desk:
             prompt = self.status.prompt
             if not prompt or choice not in prompt.choices:
                 raise UserError(f"`{choice}` is not on offer now.")
-            reason = reason.strip()
-            if choice in ("repeat", "skip") and not (reason := reason or prompt.reason):
+            reason = reason.strip() or prompt.reason
+            if choice in ("repeat", "skip") and not reason:
                 raise UserError(f"Give a reason to {choice} the block. It is kept with the data.")
             self._reply(Answer(choice, reason))
 
     def _reply(self, answer: Answer) -> None:
-        self._question = None
-        if self.status.pause_asked:
+        self._question, self._block_is_due = None, answer.choice == "go"
+        if self.status.pause_asked and not self._pause_outlasts_prompt:
             self._send(Command("continue"))
-        self._update(prompt=None, pause_asked=False)
+        self._update(prompt=None, pause_asked=self._pause_outlasts_prompt)
+        self._pause_outlasts_prompt = False
         self._send(answer)
 
     def pause(self) -> None:
         """Hold at the next point between trials or blocks. A run just ended is then put to them."""
         with self._lock:
+            self._pause_outlasts_prompt = self.status.prompt is not None
             self._update(pause_asked=True)
             self._send(Command("pause"))
 
     def carry_on(self) -> None:
         with self._lock:
+            self._pause_outlasts_prompt = False
             self._update(pause_asked=False, paused=False)
             self._send(Command("continue"))
             self._consider()
@@ -151,6 +104,11 @@ class Desk:
         if not reason.strip():
             raise UserError("Give a reason to skip this step. It is kept with the data.")
         with self._lock:
+            if self._question and self._question.moment == "after":
+                raise UserError(
+                    "That would discard the last block. Pause, decide on it, then skip."
+                )
+            self._drop_question()
             self._write(
                 [Note(t=self._now(), text=f"Skipped step {self.status.step + 1}: {reason}")]
             )
@@ -175,6 +133,8 @@ class Desk:
     def note(self, text: str) -> None:
         """Word the earliest moment that was marked, or if there is none, the present one."""
         with self._lock:
+            if self.status.block and self._letters:  # however short, a note has a space in it
+                self._letters = TYPING_LETTERS
             moment, *later = self.status.unworded_notes or [self._now()]
             self._write([Note(t=moment, text=text.strip())])
             self._update(unworded_notes=tuple(later))
@@ -209,19 +169,20 @@ class Desk:
                     self._update(step=step, trial=0, activity=task.capitalize())
                     self.tell(f"Step {step + 1}: {task}.")
                 case BlockStart(condition=condition, run=run):
-                    self._letters = 0
+                    self._letters, self._block_is_due = 0, False
                     if condition in TAPPING_CONDITIONS:
                         self._latest = message
                     self._update(block=message, activity=block_name(condition, run))
                 case BlockEnd():
                     self._update(block=None)
+                case BlockDecision():  # the task no longer waits, whoever decided
+                    self._drop_question()
                 case Trial(practice=False, trial=trial, condition=condition):
                     self._update(trial=trial, activity=f"{condition.capitalize()}, trial {trial}")
                 case Typed() if self.status.block and self.status.block is self._latest:
                     self._letters += 1
                 case Paused() if self.status.pause_asked:
                     self._update(paused=True)
-                    self._send(StepAside())
                     self.tell("Paused.")
                 case TriggersFailed(problem=problem):
                     self.alarm("Triggers", problem.rstrip("."))
@@ -250,6 +211,8 @@ class Desk:
             self._write([Alarm(t=self._now(), cause=cause, active=bool(problem))])
             self._update(alarms=tuple(self._alarms.values()))
             self.tell(f"ALARM. {cause}." if problem else f"{subject}: back to normal.")
+            if problem and self._block_is_due and self._attended and self.waits_for_operator:
+                self.pause()  # the participant is still reading the block's instructions
             self._consider()
 
     def tell(self, text: str) -> None:
@@ -289,13 +252,11 @@ class Desk:
             return
         waits = needs_person and self.waits_for_operator
         if self._attended and (waits or self.status.pause_asked or self.status.prompt):
-            if prompt != self.status.prompt:
-                self._update(prompt=prompt)
-                self._send(StepAside())
+            self._update(prompt=prompt)
         elif prompt.checklist and not self._simulated:
             self.stop("nobody was there to confirm the breath-hold checklist")
         else:
-            self._reply(Answer(prompt.choices[0]))
+            self._reply(Answer(prompt.choices[0], prompt.reason))
 
     def _prompt(self, question: Question) -> tuple[Prompt | None, bool]:
         """The question in words, once it can be put, and whether it needs a person."""
@@ -312,9 +273,16 @@ class Desk:
                 return prompt, self.asks_after_each_block or not judged.verdict.usable
         return None, False
 
+    def _drop_question(self) -> None:
+        self._question, self._block_is_due = None, False
+        self._update(prompt=None)
+
     def _command(self, command: Command) -> None:
         with self._lock:
             self._send(command)
 
     def _update(self, **changes: object) -> None:
+        was_free = self.status.keyboard_is_free
         self.status = replace(self.status, **changes)  # type: ignore[arg-type]
+        if self.status.keyboard_is_free != was_free and not self.status.stop_reason:
+            self._send(StepAside(not was_free))

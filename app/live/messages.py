@@ -27,4 +27,6 @@ class Ended:
 
 @dataclass(frozen=True)
 class StepAside:
-    """To the task process: the operator needs the only screen."""
+    """To the task process: whether the operator needs the only screen."""
+
+    aside: bool

@@ -10,6 +10,7 @@ from pulseprior.app.derive.takes import is_finished
 from pulseprior.errors import UserError
 from pulseprior.eventlog import read_events
 from pulseprior.manifest import Manifest, Purpose, read_manifest, software_versions
+from pulseprior.protocols.loader import load_protocol
 from pulseprior.protocols.rig import Rig
 from pulseprior.protocols.schema import Plan, Protocol
 from pulseprior.protocols.sequences import session_blocks
@@ -55,8 +56,13 @@ def new_sitting(
 def resumed_sitting(session: Session, rig: Rig | None, simulate: bool) -> Sitting:
     """The rest of a session, from its stored protocol. The rig is its own unless one is given."""
     manifest = read_manifest(session.manifest)
-    if simulate and manifest.purpose != "simulated":
+    if simulate and manifest.truth is None:
         raise UserError(f"A person began {session}, so a simulation cannot continue it.")
+    if not simulate and manifest.truth is not None:
+        raise UserError(
+            f"A model began {session}, so a person cannot continue it. Continue it as a "
+            "simulation (--simulate), or give the participant another ID."
+        )
     return Sitting(
         session,
         Protocol.model_validate(manifest.protocol),
@@ -71,6 +77,18 @@ def resumed_sitting(session: Session, rig: Rig | None, simulate: bool) -> Sittin
         manifest.purpose,
         resume=True,
     )
+
+
+def require_same_protocol(sitting: Sitting, named: str) -> None:
+    try:
+        name = load_protocol(named).name
+    except UserError:  # the session holds its own copy, so the file may have gone
+        return
+    if name != sitting.protocol.name:
+        raise UserError(
+            f"{sitting.session} began with the protocol {sitting.protocol.name}, not {name}. "
+            "Name that one to continue it, or check the ID and --session."
+        )
 
 
 def session_to_resume(study: Study, participant: str, visit: int | None) -> Session:

@@ -131,6 +131,7 @@ def _silent(monitor: Monitor, patience_s: float = 8.0) -> list[str]:
             break
         time.sleep(0.1)
     return [
-        f"The {role.upper()} stream is there but sends nothing. Start acquisition on the device."
+        monitor.problem(role)
+        or f"The {role.upper()} stream is there but sends nothing. Start acquisition on the device."
         for role in silent
     ]

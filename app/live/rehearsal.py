@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import secrets
 import sys
 from collections.abc import Callable, Sequence
@@ -25,6 +26,7 @@ from pulseprior.records import Role
 from pulseprior.signals import Channel, Floats
 
 _ROLES: dict[str, Role] = {"ECG": "ecg", "PPG": "ppg", "Respiration": "respiration"}
+_OWN_STREAM = re.compile("simulated-[0-9a-f]{8}")
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,11 @@ class Rehearsal:
     stream: str = ""
 
     @classmethod
-    def of(cls, rig: Rig | None, replayed: tuple[Channel, ...] = ()) -> tuple[Rehearsal, Rig]:
-        if rig:
-            return cls(own_signals=False), rig
-        stream = f"simulated-{secrets.token_hex(4)}"  # no other session may take it for its own
-        labels = [channel.name for channel in replayed] or list(_ROLES)
-        channels = {_ROLES[label]: Source(stream=stream, channel=label) for label in labels}
-        return cls(True, replayed, stream), Rig(channels=channels, screen=Screen(fullscreen=False))
+    def on(cls, rig: Rig, replayed: tuple[Channel, ...] = ()) -> Rehearsal:
+        stream = rig.channels["ecg"].stream if "ecg" in rig.channels else None
+        if stream and _OWN_STREAM.fullmatch(stream):
+            return cls(True, replayed, stream)
+        return cls(own_signals=False)
 
     def bridge(self, sitting: Sitting, start_s: float) -> Callable[..., None]:
         where: dict[str, Any] = {
@@ -87,6 +87,14 @@ class Rehearsal:
 
     def _heart(self, sitting: Sitting) -> SyntheticHeart:
         return SyntheticHeart(seed=sitting.plan.seed) if self.own_signals else SyntheticHeart()
+
+
+def rehearsal_rig(replayed: Sequence[Channel] = ()) -> Rig:
+    """For a simulation with no rig file."""
+    stream = f"simulated-{secrets.token_hex(4)}"  # no other session may take it for its own
+    labels = [channel.name for channel in replayed] or list(_ROLES)
+    channels = {_ROLES[label]: Source(stream=stream, channel=label) for label in labels}
+    return Rig(channels=channels, screen=Screen(fullscreen=False))
 
 
 def virtual_room(stack: ExitStack, sitting: Sitting) -> dict[str, str]:

@@ -36,6 +36,7 @@ from pulseprior.events import (
     Timed,
 )
 from pulseprior.rawsession import creating, extending, next_take, require_unchanged
+from pulseprior.study import Session, Study
 
 TICK_S = 0.05
 LEAST_FREE_BYTES = 20e6
@@ -91,9 +92,7 @@ class _Take:
     def __init__(self, prepared: Prepared, journal: Journal) -> None:
         self._prepared, self._journal = prepared, journal
         self._sitting, self._task = prepared.sitting, prepared.task
-        self.desk = Desk(
-            lsl.now, self._task.send, journal.write, self._sitting.purpose == "simulated"
-        )
+        self.desk = Desk(lsl.now, self._task.send, journal.write, prepared.truth is not None)
         self._markers = lsl.MarkerOutlet()
         self._watch: SignalWatch | None = None
         self._block: BlockStart | None = None
@@ -120,6 +119,7 @@ class _Take:
             self.desk.task_ended()
             self._journal.write([TakeEnd(t=lsl.now(), finished=not reason, reason=reason or "")])
         while self.desk.awaits_notes:
+            self._task.stop()  # a hung task's window would cover the request for them
             time.sleep(TICK_S)
         self.desk.close()
         return reason or self._journal.problem
@@ -141,7 +141,7 @@ class _Take:
                     return None if message.finished else early
                 self.desk.hear(message)
             if not alive and not messages:
-                return "the task's process died"
+                return self.desk.status.stop_reason or "the task's process died"
             self._look_around()
             if reason := self.desk.status.stop_reason:
                 stop_by_s = stop_by_s or lsl.now() + STOP_PATIENCE_S
@@ -199,8 +199,19 @@ def _finish(sitting: Sitting, fitter: Child, desk: Desk) -> tuple[str, ...]:
     if sitting.rig.backup:
         copy = Path(sitting.rig.backup) / session.study.root.name
         try:
-            notes = backup(session.study, copy, [session])
-            desk.tell(" ".join([f"Backed up to {copy}.", *notes]))
+            desk.tell(" ".join(backup(session.study, copy, _to_back_up(session, Study(copy)))))
         except (UserError, OSError) as error:
-            problems.append(f"The backup failed: {error} Make it with `pulseprior study backup`.")
+            problems.append(f"The backup failed: {error} The next session will try again.")
     return tuple(problems)
+
+
+def _to_back_up(session: Session, copy: Study) -> list[Session]:
+    """This one, and any that a crash or an absent drive kept out of the backup."""
+
+    def is_behind(other: Session) -> bool:
+        kept = Session(copy, other.participant, other.visit).events
+        return not kept.exists() or kept.stat().st_size < other.events.stat().st_size
+
+    return [
+        s for s in session.study.sessions() if s == session or (is_behind(s) and not s.in_use())
+    ]

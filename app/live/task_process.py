@@ -135,9 +135,10 @@ class _RemoteOperator:
         self._link, self._tell, self._shared_display = link, tell, shared_display
         self._answers: deque[Answer] = deque()
         self._commands: deque[Command] = deque()
-        self._aside = False
 
     def ask(self, question: Question) -> None:
+        self._listen()
+        self._answers.clear()  # to a question that a skipped step left behind
         self._tell(question)
 
     def paused(self) -> None:
@@ -158,7 +159,5 @@ class _RemoteOperator:
                 self._answers.append(message)
             elif isinstance(message, Command):
                 self._commands.append(message)
-            aside = isinstance(message, StepAside)
-            if self._shared_display and aside != self._aside:
-                self._shared_display.set_visible(not aside)
-            self._aside = aside
+            elif isinstance(message, StepAside) and self._shared_display:
+                self._shared_display.set_visible(not message.aside)

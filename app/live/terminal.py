@@ -11,9 +11,10 @@ from collections.abc import Callable
 import typer
 
 from pulseprior.acquisition.lsl.monitor import Monitor
-from pulseprior.app.live.desk import Choice, Desk, Prompt
+from pulseprior.app.live.desk import Desk
 from pulseprior.app.live.planning import Sitting
 from pulseprior.app.live.rehearsal import Rehearsal
+from pulseprior.app.live.status import Choice, Prompt
 from pulseprior.app.live.supervisor import conduct
 from pulseprior.errors import UserError
 

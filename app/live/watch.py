@@ -12,7 +12,7 @@ from pulseprior.acquisition.beats import (
     judge_block,
     lead_problem,
 )
-from pulseprior.acquisition.lsl.monitor import Monitor
+from pulseprior.acquisition.lsl.monitor import KEPT_S, Monitor
 from pulseprior.acquisition.lsl.recorder import DiskFailed, Ready, StreamState, record
 from pulseprior.acquisition.streamheader import StreamHeader
 from pulseprior.app.live.desk import Desk
@@ -42,6 +42,7 @@ class SignalWatch:
         self._sitting, self._take, self._markers = sitting, take, markers
         self._monitor, self._journal, self._desk = monitor, journal, desk
         self._part = 0
+        self._stream_subjects: set[str] = set()
         self._checked_s = self._started_s = 0.0
         self._recording_since_s: float | None = None
         self._recorder = self._start_recorder()
@@ -68,6 +69,8 @@ class SignalWatch:
         if not alive and not self._desk.status.stop_reason:
             self._recording_since_s = None
             self._desk.alarm("Recorder", "it stopped, and is being restarted")
+            while self._stream_subjects:  # the next recorder reports only streams that are down
+                self._desk.alarm(self._stream_subjects.pop(), None)
             if lsl.now() - self._started_s > RESTART_PAUSE_S:
                 self._recorder = self._start_recorder()
         if "ecg" in self._monitor.located and lsl.now() - self._checked_s > LEAD_CHECK_EVERY_S:
@@ -78,6 +81,7 @@ class SignalWatch:
         """None while the block's last samples may still be on their way."""
         if self._recording_since_s is None or self._recording_since_s > start_s:
             return Verdict(False, "the recorder was down for a part of the block")
+        start_s = max(start_s, end_s - KEPT_S + 2 * CONTEXT_S)  # a long rest is judged by its end
         ecg = self._monitor.recent("ecg", lsl.now() - start_s + CONTEXT_S)
         if ecg.end_s < end_s + 0.3 and lsl.now() < end_s + 2.0:
             return None
@@ -100,6 +104,7 @@ class SignalWatch:
                 self._desk.alarm("Recorder", None)
             case StreamState(stream=stream, flowing=flowing):
                 problem = "no signal is arriving. Check the device and its program"
-                self._desk.alarm(f"Stream {stream}", None if flowing else problem)
+                self._stream_subjects.add(subject := f"Stream {stream}")
+                self._desk.alarm(subject, None if flowing else problem)
             case DiskFailed(message=cause):
                 self._desk.stop(cause)

@@ -2,10 +2,10 @@ import pytest
 
 from pulseprior.acquisition.beats import Verdict
 from pulseprior.app.live.desk import Desk
-from pulseprior.app.live.messages import Paused, Typed
+from pulseprior.app.live.messages import Paused, StepAside, Typed
 from pulseprior.app.live.terminal import obey
 from pulseprior.errors import UserError
-from pulseprior.events import Alarm, BlockEnd, BlockStart, Exclusion, Note
+from pulseprior.events import Alarm, BlockDecision, BlockEnd, BlockStart, Exclusion, Note
 from pulseprior.tasks.ports import Answer, Command, Question
 
 RUN = {"condition": "guessing", "run": 1}
@@ -67,6 +67,42 @@ def test_no_block_starts_under_an_alarm_or_while_the_operator_is_at_the_electrod
     assert room.of(Answer) == [Answer("go")]
 
 
+def test_an_alarm_during_the_instructions_holds_the_block_back(room):
+    room.desk.hear(Question("before", **RUN))
+    room.desk.alarm("ECG", "a lead is off")
+    assert room.of(Command) == [Command("pause")]
+
+
+def test_the_task_window_stays_aside_for_as_long_as_the_question_is_open(room):
+    room.play_block(FLAT)
+    for letter in "pcb":
+        obey(room.desk, letter)
+    assert room.of(StepAside) == [StepAside(True)]
+    obey(room.desk, "k")
+    assert room.sent[-2:] == [StepAside(False), Answer("keep", FLAT.reason)]
+
+
+def test_a_skipped_step_leaves_no_question_whose_answer_could_start_another_block(room):
+    room.desk.hear(Question("before", "breath_hold", 1))
+    obey(room.desk, "skip no time")
+    assert not room.desk.status.keyboard_is_free
+    room.desk.hear(Question("before", "breath_hold", 2))  # was on its way
+    room.desk.hear(BlockDecision(t=0, condition="breath_hold", run=2, choice="skip"))
+    with pytest.raises(UserError, match="not on offer"):
+        obey(room.desk, "g")
+
+
+def test_a_finished_block_is_decided_on_before_the_rest_of_its_step_is_skipped(room):
+    room.desk.asks_after_each_block = True
+    room.play_block(USABLE)
+    with pytest.raises(UserError, match="discard"):
+        obey(room.desk, "skip no time")
+    obey(room.desk, "p")
+    obey(room.desk, "k")
+    room.desk.hear(Paused())
+    assert room.desk.status.paused
+
+
 def test_nobody_holds_their_breath_without_the_checklist(room):
     room.desk.hear(Question("before", "breath_hold", 1))
     assert room.desk.status.prompt.checklist
@@ -80,6 +116,14 @@ def test_typing_during_a_block_spoils_it_but_one_command_does_not():
         room = Room()
         room.play_block(USABLE, *[Typed()] * letters)
         assert room.desk.status.verdicts[0].verdict.usable == usable
+
+
+def test_even_a_short_note_typed_during_a_block_spoils_it(room):
+    room.desk.hear(BlockStart(t=0, duration_s=60, **RUN))
+    room.desk.hear(Typed())
+    obey(room.desk, "n ok")
+    room.desk.judged(*RUN.values(), USABLE)
+    assert not room.desk.status.verdicts[0].verdict.usable
 
 
 def test_a_marked_moment_is_worded_later_and_keeps_its_time(room):
