@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MISSING = "n/a"
 ID_COLUMNS = ["participant_id", "session_id"]
 # What a spreadsheet would run as a formula. A typed negative number is not one.
-_FORMULA_START = r"^(?![+-]?[\d.,]+$)(?=[=+\-@])"
+_FORMULA_START = r"^(?![+-]?[\d.,]+(?:[eE][+-]?\d+)?$)(?=[=+\-@])"
 
 
 @contextmanager

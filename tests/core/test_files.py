@@ -7,11 +7,11 @@ from pulseprior.files import read_tsv, replacing, write_tsv
 
 def test_text_stays_text_and_missing_is_na(tmp_path):
     table = pd.DataFrame(
-        {"note": ["=1+1", "@x", "-1.5", "a\tb\nc", "", None], "value": [-1, 0, 1, 2, 3, np.nan]}
+        {"note": ["=1+1", "@x", "-1.5e-05", "a\tb\nc", "", None], "value": [-1, 0, 1, 2, 3, np.nan]}
     )
     write_tsv(tmp_path / "t.tsv", table)
     assert (tmp_path / "t.tsv").read_text().splitlines() == [
-        "note\tvalue", "'=1+1\t-1", "'@x\t0", "-1.5\t1", "a b c\t2", "n/a\t3", "n/a\tn/a",
+        "note\tvalue", "'=1+1\t-1", "'@x\t0", "-1.5e-05\t1", "a b c\t2", "n/a\t3", "n/a\tn/a",
     ]  # fmt: skip
 
 
