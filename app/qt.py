@@ -103,7 +103,7 @@ class TracePlot(pg.PlotWidget):  # type: ignore[misc]
             return
         start_s, end_s = self.in_view_s()
         channel = self._channel.between(start_s, end_s)
-        times_s, values = _outline(channel)
+        times_s, values = channel.outline(MOST_POINTS)
         self.curve.setData(times_s - self.origin_s, values, connect="finite")
         seen = values[np.isfinite(values)]
         low, high = (float(seen.min()), float(seen.max())) if len(seen) else (0.0, 0.0)
@@ -116,14 +116,3 @@ class TracePlot(pg.PlotWidget):  # type: ignore[misc]
             times_s = beats.times_s[which]
             dots.setData(times_s - self.origin_s, self.heights_at(times_s))
         self.bad.show_stretches(beats.bad, self.origin_s, low - margin, high + margin)
-
-
-def _outline(channel: Channel) -> tuple[Floats, Floats]:
-    """The samples, or of very many, the extremes of each bunch, so that no peak is dropped."""
-    samples = channel.samples
-    bunch = 2 * len(samples) // MOST_POINTS
-    if bunch <= 2:
-        return channel.time_at(np.arange(len(samples))), samples.astype(np.float64)
-    starts = np.arange(0, len(samples), bunch)
-    extremes = [np.fmin.reduceat(samples, starts), np.fmax.reduceat(samples, starts)]
-    return channel.time_at(np.repeat(starts, 2)), np.column_stack(extremes).ravel().astype(float)

@@ -62,6 +62,15 @@ class Channel:
         first, last = np.clip(edges, 0, len(self.samples)).astype(int)
         return replace(self, samples=self.samples[first:last], knot_index=self.knot_index - first)
 
+    def outline(self, most_points: int) -> tuple[Floats, Floats]:
+        """Times and values to draw. Of too many samples, each bunch's extremes, so peaks stay."""
+        count = len(self.samples)
+        if count <= most_points:
+            return self.time_at(np.arange(count)), self.samples.astype(np.float64)
+        starts = np.linspace(0, count, most_points // 2, endpoint=False).astype(int)
+        extremes = np.column_stack([f.reduceat(self.samples, starts) for f in (np.fmin, np.fmax)])
+        return self.time_at(np.repeat(starts, 2)), extremes.ravel().astype(np.float64)
+
     def shifted(self, by_s: float) -> Channel:
         return replace(self, knot_time_s=self.knot_time_s + by_s)
 

@@ -30,9 +30,7 @@ def write_beats(
             f"Channel {ecg.name!r} of {path} shows no heartbeat: {found.reason}. "
             f"Check --channel and --rate. {describe(recording)}"
         )
-    doubtful = np.zeros(len(found.times_s), dtype=int)
-    for bad in found.bad:
-        doubtful[slice(*np.searchsorted(found.times_s, [bad.start_s, bad.end_s]))] = 1
+    doubtful = found.touches_bad(found.times_s, found.times_s).astype(int)
     values = [(found.times_s - ecg.start_s).round(6), found.ectopic.astype(int), doubtful]
     write_tsv(out, pd.DataFrame(dict(zip(_COLUMNS, values, strict=True))))
     rate_bpm = heart_summary(found, ecg.start_s, ecg.end_s).heart_rate_bpm

@@ -15,7 +15,7 @@ from pulseprior.reports.page import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERM
 from pulseprior.signals import Channel, Floats
 
 INK = "#374151"
-TRACE_BINS = 900
+TRACE_POINTS = 1800
 
 
 def trace_chart(
@@ -33,8 +33,8 @@ def trace_chart(
     lanes: dict[Role, tuple[Span, str]] = {"ecg": ((0.45, 0.93), INK), "ppg": ((0.2, 0.4), SKY)}
     for role, (lane, colour) in lanes.items():
         if role in signals:
-            times_s, heights = _outline(signals[role].between(start_s, end_s), lane)
-            chart.line(times_s - start_s, heights, colour, role.upper(), width=0.8)
+            times_s, values = signals[role].between(start_s, end_s).outline(TRACE_POINTS)
+            chart.line(times_s - start_s, _in_lane(values, lane), colour, role.upper(), width=0.8)
     beats_s = heartbeats.times_s - start_s
     chart.dots(beats_s[~heartbeats.ectopic], 0.98, BLUE, "heartbeat", size=5)
     chart.dots(beats_s[heartbeats.ectopic], 0.98, PURPLE, "early beat", size=8)
@@ -110,12 +110,8 @@ def check_chart(check: pd.DataFrame) -> Chart | None:
     return chart
 
 
-def _outline(channel: Channel, lane: Span) -> tuple[Floats, Floats]:
-    """The lowest and highest sample at each point across the chart, so that no peak is lost."""
-    if not np.isfinite(channel.samples).any():
-        return np.empty(0), np.empty(0)
-    starts = np.unique(np.linspace(0, len(channel.samples), TRACE_BINS, endpoint=False).astype(int))
-    extremes = [pick.reduceat(channel.samples, starts) for pick in (np.fmin, np.fmax)]
-    values = np.column_stack(extremes).ravel()
-    low, high = np.nanpercentile(values, [0.5, 99.5])
-    return np.repeat(channel.time_at(starts), 2), np.interp(values, (low, high), lane)
+def _in_lane(values: Floats, lane: Span) -> Floats:
+    """Scaled so that one large artefact does not flatten the rest."""
+    if not np.isfinite(values).any():
+        return values
+    return np.asarray(np.interp(values, np.nanpercentile(values, [0.5, 99.5]), lane))

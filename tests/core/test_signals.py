@@ -21,3 +21,12 @@ def test_a_slice_keeps_each_sample_at_its_time(start_s, length_s):
     times = part.time_at(np.arange(len(part.samples)))
     assert times == pytest.approx(DRIFTING.time_at(part.samples))
     assert start_s - 1e-6 <= times[0] <= times[-1] < start_s + length_s
+
+
+@given(st.integers(0, 4999), st.integers(2, 6000))
+def test_an_outline_keeps_a_lone_peak(place, most_points):
+    samples = np.zeros(5000)
+    samples[place] = 1
+    times_s, values = Channel.steady("ECG", samples, 100).outline(most_points)
+    assert len(times_s) == len(values) <= most_points
+    assert values.max() == 1
