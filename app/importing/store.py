@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pulseprior.app.custody.audit import departed
 from pulseprior.app.custody.changes import finish_interrupted, staging_folder
+from pulseprior.app.derive.takes import only
 from pulseprior.checksums import CHECKSUMS
 from pulseprior.errors import UserError
 from pulseprior.eventlog import append_events, read_events
@@ -19,6 +20,7 @@ from pulseprior.manifest import Manifest, Purpose, read_manifest, software_versi
 from pulseprior.rawsession import creating, extending, next_take
 from pulseprior.records import Delays
 from pulseprior.study import Session, Study
+from pulseprior.tables import name_key
 
 
 @dataclass(frozen=True)
@@ -92,12 +94,10 @@ def _require_room(take: Incoming) -> None:
 
 
 def _conditions(events: Sequence[Event]) -> set[str]:
-    return {
-        f"{'a block' if isinstance(event, BlockStart) else 'trials'} of condition "
-        f"{event.condition.lower()}"
-        for event in events
-        if isinstance(event, BlockStart | PredictionStart)
-    }
+    """A block's condition goes by its letters and digits, as in its BIDS file names."""
+    blocks = {f"a block of condition {name_key(e.condition)}" for e in only(BlockStart, events)}
+    games = {f"trials of condition {e.condition.lower()}" for e in only(PredictionStart, events)}
+    return blocks | games
 
 
 def _closed(events: list[Event]) -> list[Event]:

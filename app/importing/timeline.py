@@ -205,7 +205,13 @@ def _named(spans: list[Span], given: Sequence[str]) -> list[Span]:
             raise UserError(
                 f"The condition {name!r} cannot be used. Use the letters A-Z and digits."
             )
-        first.setdefault(name_key(name), name)
+        twin = first.setdefault(name_key(name), name)
+        if twin.lower() != name.lower():
+            raise UserError(
+                f"The conditions {twin!r} and {name!r} differ only in spaces or punctuation, which "
+                "BIDS file names drop. With --conditions, spell them alike if they are the same, "
+                "or else tell them apart by letters or digits."
+            )
     return [replace(s, condition=first[name_key(n)]) for s, n in zip(spans, names, strict=True)]
 
 

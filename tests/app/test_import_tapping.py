@@ -161,3 +161,15 @@ def test_beats_count_from_the_first_sample_and_overwrite_only_beats(tmp_path):
     assert list(onsets) == pytest.approx(SITTING.heart.beats(5, 100), abs=0.002)
     with pytest.raises(UserError, match="not a table of beats"):
         write_beats(path, path, None, None, None)
+
+
+def test_conditions_that_differ_only_in_punctuation_never_merge(session, bare):
+    def bring_in(*names):
+        blocks = [(name, 2 + 10 * i, 10 + 10 * i) for i, name in enumerate(names)]
+        import_tapping(TappingImport(bare, Reading({}, no_taps=True), blocks=blocks), session)
+
+    with pytest.raises(UserError, match="differ only in spaces or punctuation"):
+        bring_in("CS+", "CS-")
+    bring_in("CS+")
+    with pytest.raises(UserError, match="already exists"):
+        bring_in("CS-")
