@@ -20,7 +20,7 @@ from pulseprior.app.commands import (
     rig,
     session,
 )
-from pulseprior.errors import UserError
+from pulseprior.errors import UserError, explain
 
 cli = typer.Typer(
     help="Heartbeat tapping and predictive inference, from the lab session to fitted models.",
@@ -43,5 +43,4 @@ def main() -> None:
     except UserError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        where = f" ({error.filename})" if error.filename else ""
-        sys.exit(f"Error: {error.strerror or error}{where}. Check the path, rights and free space.")
+        sys.exit(f"Error: {explain(error)}")

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from pathlib import Path
 
+from pulseprior.errors import UserError
 from pulseprior.files import write_text
 
 CHECKSUMS = "checksums.sha256"
+_LINE = re.compile(r"[0-9a-f]{64} [ *].+")
 
 
 def sha256(path: Path) -> str:
@@ -43,7 +46,9 @@ def changed_files(folder: Path) -> list[str]:
 
 def _read(folder: Path) -> dict[str, str]:
     path = folder / CHECKSUMS
-    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    lines = path.read_bytes().decode(errors="replace").splitlines() if path.exists() else []
+    if not all(_LINE.fullmatch(line) for line in lines if line):
+        raise UserError(f"{path} is damaged. Restore the file from a backup.")
     return {line[66:]: line[:64] for line in lines if line}
 
 

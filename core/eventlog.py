@@ -42,8 +42,8 @@ def read_events(path: Path) -> list[Event]:
                 raise _damaged(path, number) from error
             torn_line = torn_line or number
             continue
-        if torn_line and not isinstance(event, TakeStart):
-            raise _damaged(path, torn_line)
+        if (torn_line or not events) and not isinstance(event, TakeStart):
+            raise _damaged(path, torn_line or number)
         torn_line = None
         events.append(event)
     return events

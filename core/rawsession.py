@@ -42,7 +42,7 @@ def next_take(history: list[Event]) -> int:
 
 
 def require_new(session: Session) -> None:
-    if session.manifest.exists():
+    if session.manifest.exists() or session.has_events():
         raise UserError(
             f"{session} already exists, and a session is never overwritten. Check the ID, "
             "choose another --session, or continue an interrupted run with --resume."

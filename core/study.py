@@ -14,12 +14,13 @@ from pulseprior.errors import UserError
 
 MAX_LABEL_LENGTH = 40
 STUDY_LOCK_WAIT_S = 600.0
+_LABEL = re.compile(rf"[A-Za-z0-9]{{1,{MAX_LABEL_LENGTH}}}")
 
 
 def label(text: str, entity: str = "sub") -> str:
     """A participant's or session's BIDS label, exactly as typed but for a `sub-` or `ses-`."""
     bare = text.strip().removeprefix(f"{entity}-")
-    if not re.fullmatch(rf"[A-Za-z0-9]{{1,{MAX_LABEL_LENGTH}}}", bare):
+    if not _LABEL.fullmatch(bare):
         what = "participant ID" if entity == "sub" else "session"
         raise UserError(
             f"The {what} {text!r} cannot be used: BIDS allows only the letters A-Z and digits. "
@@ -85,6 +86,9 @@ class Session:
     @property
     def beats(self) -> Path:
         return self.derived / "beats.tsv"
+
+    def has_events(self) -> bool:
+        return self.events.exists() and self.events.stat().st_size > 0
 
     def recording(self, take: int, part: int, suffix: str = ".xdf") -> Path:
         return self.raw / f"take-{take}_part-{part}{suffix}"
@@ -177,7 +181,20 @@ class Study:
             Session(self, path.parent.parent.name[4:], path.parent.name[4:])
             for path in self.sourcedata.glob(pattern)
         ]
-        return sorted(found, key=lambda s: (s.participant, s.visit.zfill(MAX_LABEL_LENGTH)))
+        named = [s for s in found if _LABEL.fullmatch(s.participant) and _LABEL.fullmatch(s.visit)]
+        return sorted(named, key=lambda s: (s.participant, s.visit.zfill(MAX_LABEL_LENGTH)))
+
+    def stray_folders(self) -> list[Path]:
+        """Raw data that is no session: it lost its session.json, or is named like `ses-1 copy`."""
+        # Unlike glob, iterdir does not pass over a folder that cannot be read.
+        held = [
+            Session(self, person.name[4:], folder.name[4:])
+            for person in self.sourcedata.glob("sub-*/")
+            for folder in person.iterdir()
+            if folder.name.startswith("ses-")
+        ]
+        used = {session.raw for session in held if session.has_events()}
+        return sorted(used - {session.raw for session in self.sessions()})
 
     def next_visit(self, participant: str) -> int:
         numbered = [int(s.visit) for s in self.sessions(participant) if s.visit.isdigit()]

@@ -36,10 +36,11 @@ def read_outcome(session: Session) -> Outcome | None:
 
 
 def current_outcome(session: Session) -> Outcome | None:
-    outcome = read_outcome(session)
-    if outcome is None or outcome.inputs != inputs_of(session):
-        return None
-    return outcome if all((session.study.root / f).exists() for f in outcome.files) else None
+    outcome, root = read_outcome(session), session.study.root
+    with suppress(OSError):  # deriving it again will say which file cannot be read
+        if outcome and outcome.inputs == inputs_of(session):
+            return outcome if all((root / name).exists() for name in outcome.files) else None
+    return None
 
 
 def store_outcome(session: Session, outcome: Outcome) -> None:

@@ -13,7 +13,8 @@ from pulseprior.app.derive.measure import Measured, measure
 from pulseprior.app.derive.outcome import Outcome, inputs_of, store_outcome
 from pulseprior.app.derive.takes import is_finished, only
 from pulseprior.app.derive.tapping import Row, add_fits, describe_skipped
-from pulseprior.errors import UserError
+from pulseprior.app.derive.trials import comprehension_passed
+from pulseprior.errors import UserError, explain
 from pulseprior.events import REST, Bonus, Exclusion, PredictionStart, QuestionnaireScores
 from pulseprior.files import write_text, write_tsv
 from pulseprior.modelling import fit_prediction, predictive_check, trajectories
@@ -39,14 +40,16 @@ def rebuild(
     sessions: Sequence[Session], on_measured: Callable[[], None]
 ) -> Iterator[tuple[Session, Outcome | UserError]]:
     """One session's bad data does not stop the others."""
-    inputs = {session: inputs_of(session) for session in sessions}
+    inputs = {}
     measured = []
     for session in sessions:
         try:
+            inputs[session] = inputs_of(session)
             measured.append(measure(session))
-        except UserError as error:
+        except (UserError, OSError) as error:
             # Its old BIDS files stay: with the raw ones damaged, they may be the last copy.
-            yield session, error
+            why = explain(error) if isinstance(error, OSError) else error
+            yield session, UserError(f"{session} was not fitted. {why}")
         on_measured()
     add_fits([run for found in measured for run in found.runs])
     games = _fit_games(measured)
@@ -95,6 +98,9 @@ def _write(found: Measured, games: Sequence[_FittedGame]) -> dict[str, list[Row]
         "bonus": sum(bonus.amount for bonus in bonuses) if bonuses else None,
         "currency": bonuses[0].currency if bonuses else None,
     }
+    for game in games:
+        game.row["n_missed"] = int(game.trials["prediction"].isna().sum())
+        game.row["comprehension_passed"] = comprehension_passed(events, game.start.condition)
     skipped = [d for d in skipped_blocks(events) if d.condition not in (REST, "practice")]
     rows = {
         "sessions": [summary],

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pulseprior.app.derive.takes import only
-from pulseprior.events import Event, PredictionStart, Trial
+from pulseprior.events import Comprehension, Event, PredictionStart, Trial
 
 _LABELS = ("kind", "condition", "step", "block", "trial", "practice")
 _MEASURES = {name: float for name in Trial.model_fields if name not in _LABELS}
@@ -18,6 +18,14 @@ def read_trials(events: Sequence[Event]) -> pd.DataFrame:
     rows = [vars(trial) for trial in only(Trial, events)]
     table = pd.DataFrame(rows, columns=list(Trial.model_fields))
     return table.astype({**_MEASURES, "practice": bool}).drop(columns="kind")
+
+
+def comprehension_passed(events: Sequence[Event], condition: str) -> int | None:
+    """1 if each step of this condition that had a check ended in a pass. None if none had one."""
+    steps = {trial.step for trial in only(Trial, events) if trial.condition == condition}
+    last = {check.step: check.passed for check in only(Comprehension, events)}
+    passes = [passed for step, passed in last.items() if step in steps]
+    return int(all(passes)) if passes else None
 
 
 def read_scales(events: Sequence[Event]) -> dict[str, PredictionStart]:

@@ -48,7 +48,14 @@ def update_study(study: Study, progress: Progress | None = None) -> list[Session
         _write_tables(study, outcomes)
         describe_dataset(study)
         sync_participants(study)
-    if errors := [str(outcome) for outcome in outcomes.values() if isinstance(outcome, UserError)]:
+        strays = study.stray_folders()
+    errors = [str(outcome) for outcome in outcomes.values() if isinstance(outcome, UserError)]
+    errors += [
+        f"{folder} was not fitted: it has no session.json, or a name that BIDS does not allow. "
+        "Restore it from a backup, or if it is a copy, move it out of the study."
+        for folder in strays
+    ]
+    if errors:
         raise UserError("\n".join(errors))
     return stale
 

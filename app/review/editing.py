@@ -32,7 +32,7 @@ ODD_INTERVAL = 1.5
 def has_ecg(session: Session) -> bool:
     try:
         events = read_events(session.events)
-    except UserError:
+    except (UserError, OSError):
         return True  # opening it says what is damaged
     return any("ecg" in added.channels for added in only(RecordingAdded, events))
 

@@ -51,13 +51,6 @@ def render_session(
     clocks: Sequence[Row],
     n_corrections: int,
 ) -> str:
-    facts: dict[str, Any] = {}
-    frames = {"frames": 0, "dropped_frames": 0}
-    for event in events:
-        if isinstance(event, Diagnostics) and "during" in event.facts:
-            frames = {name: n + int(str(event.facts[name])) for name, n in frames.items()}
-        elif isinstance(event, Diagnostics):
-            facts |= event.facts
     return render(
         "session.html",
         title=title,
@@ -70,7 +63,7 @@ def render_session(
         games=[(_known(game.row), game, _rivals(_known(game.row))) for game in games],
         delays=[(e.take, _delays(e)) for e in events if isinstance(e, TakeStart)],
         log=list(_log(events)),
-        facts=facts | (frames if frames["frames"] else {}),
+        facts=_facts(events),
         clocks=clocks,
         n_corrections=n_corrections,
     )
@@ -80,6 +73,20 @@ def _known(row: Row) -> Row:
     """None for whatever is absent or NaN, so that a template can ask."""
     known = {k: v for k, v in row.items() if not (isinstance(v, float) and math.isnan(v))}
     return defaultdict(type(None), known)
+
+
+def _facts(events: Sequence[Event]) -> list[dict[str, Any]]:
+    """What each take said about its equipment, with its frames added up."""
+    takes: list[dict[str, Any]] = []
+    for event in events:
+        if isinstance(event, TakeStart):
+            takes.append({})
+        elif isinstance(event, Diagnostics) and "during" in event.facts:
+            for name in ("frames", "dropped_frames"):
+                takes[-1][name] = takes[-1].get(name, 0) + event.facts[name]
+        elif isinstance(event, Diagnostics):
+            takes[-1] |= event.facts
+    return takes
 
 
 def _rivals(row: Row) -> list[tuple[str, float | None]]:

@@ -13,7 +13,18 @@ from pulseprior.app.derive import update_study
 from pulseprior.app.derive.blocks import read_blocks
 from pulseprior.app.results import load_results
 from pulseprior.errors import UserError
-from pulseprior.events import BlockDecision, Exclusion, Note, TakeStart, Tap, Tone
+from pulseprior.events import (
+    BlockDecision,
+    Comprehension,
+    Diagnostics,
+    Exclusion,
+    Note,
+    PredictionStart,
+    TakeStart,
+    Tap,
+    Tone,
+    Trial,
+)
 from pulseprior.files import read_tsv
 from pulseprior.records import Delay, Delays
 from pulseprior.study import Study
@@ -145,6 +156,63 @@ def test_changed_raw_data_is_reported_and_spoils_no_other_session(study):
     assert list(read_tsv(study.table("sessions"))["status"]) == ["failed", "ok"]
     assert list(read_tsv(study.table("tapping"))["participant_id"]) == ["sub-b"]
     assert contents(changed.bids) == bids
+
+
+def without_its_first_line(session):
+    (session.raw / "checksums.sha256").unlink()
+    session.events.write_bytes(session.events.read_bytes().split(b"\n", 1)[1])
+
+
+def with_an_unreadable_log(session):
+    (session.raw / "checksums.sha256").unlink()
+    session.events.unlink()
+    session.events.mkdir()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        without_its_first_line,
+        with_an_unreadable_log,
+        lambda session: (session.raw / "checksums.sha256").write_bytes(b"\xff\0" * 99),
+        lambda session: session.manifest.unlink(),
+        lambda session: session.raw.parent.rename(session.raw.parent.with_name("sub-a copy")),
+    ],
+)
+def test_a_damaged_session_is_named_and_the_others_are_fitted(study, damage):
+    damage(record(study.session("a", 1), block(5, length_s=10)))
+    record(study.session("b", 1), block(5, length_s=10))
+    for _ in range(2):
+        with pytest.raises(UserError, match=r"sub-a.* was not fitted"):
+            update_study(study)
+    assert list(read_tsv(study.table("tapping"))["participant_id"]) == ["sub-b"]
+
+
+def test_a_session_that_lost_its_manifest_is_not_recorded_over(study):
+    session = record(study.session("a", 1), block(5, length_s=10))
+    session.manifest.unlink()
+    with pytest.raises(UserError, match="never overwritten"):
+        record(session, block(5, length_s=10))
+
+
+def test_the_report_warns_of_what_would_spoil_a_result(study):
+    start, *_, end, kept = block(5, "tone", length_s=20)
+    events = [
+        *(start, *(Tone(t=6 + 0.8 * i) for i in range(20)), end, kept),
+        Diagnostics(t=26, facts={"sound_dropouts": 2}),
+        TakeStart(t=0, take=2),
+        Diagnostics(t=1, facts={"sound_dropouts": 0}),
+        Comprehension(t=2, step=0, attempt=1, n_correct=1, n_questions=4, passed=False),
+        PredictionStart(t=3, condition="alien", scale=(0, 100)),
+        Trial(t=4, condition="alien", block=1, trial=1, outcome=50, prediction=None),
+    ]
+    session = record(study.session("a", 1), events)
+    update_study(study)
+    page = session.report.read_text(encoding="utf-8")
+    for warning in ("sound broke up", "No taps to the tones", "not passed", "equipment is unknown"):
+        assert warning in page
+    row = read_tsv(study.table("prediction")).iloc[0]
+    assert (row["n_missed"], row["comprehension_passed"]) == (1, 0)
 
 
 def test_a_failing_report_touches_neither_raw_data_nor_the_last_report(study, monkeypatch):
