@@ -123,6 +123,7 @@ class RigPage(QWidget):
 
     def _watching(self, monitor: Monitor) -> None:
         self.findings.hide()
+        self.traces.show()
         self.traces.watch(monitor)
 
     def _save_then(self, work: Callable[[], str], then: Callable[[], None] | None = None) -> None:
@@ -134,6 +135,7 @@ class RigPage(QWidget):
             return work()
 
         self.findings.setPlainText("Working. Follow what the participant's screen says.")
+        self.traces.setVisible(then is not None)
         self.findings.setVisible(then is None)
         self._run(saved, (lambda _: then()) if then else self.findings.setPlainText)
 
@@ -170,6 +172,7 @@ class RigPage(QWidget):
     def _failed(self, message: str) -> None:
         self._wait(False)
         self.findings.hide()
+        self.traces.show()
         say(self.problem, message)
 
     def _wait(self, waiting: bool) -> None:

@@ -199,13 +199,13 @@ def _finish(sitting: Sitting, fitter: Child, desk: Desk) -> tuple[str, ...]:
     if sitting.rig.backup:
         copy = Path(sitting.rig.backup) / session.study.root.name
         try:
-            desk.tell(" ".join(backup(session.study, copy, _to_back_up(session, Study(copy)))))
+            desk.tell(" ".join(backup(session.study, copy, to_back_up(session, Study(copy)))))
         except (UserError, OSError) as error:
             problems.append(f"The backup failed: {error} The next session will try again.")
     return tuple(problems)
 
 
-def _to_back_up(session: Session, copy: Study) -> list[Session]:
+def to_back_up(session: Session, copy: Study) -> list[Session]:
     """This one, and any that a crash or an absent drive kept out of the backup."""
 
     def is_behind(other: Session) -> bool:
