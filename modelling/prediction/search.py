@@ -76,10 +76,11 @@ def find_optimum(learner: Learner, packed: Packed, series: Indices) -> Floats:
 
 
 def _survey(learner: Learner, count: int) -> Floats:
+    """Points past a bound are moved onto it, where narrow optima often lie."""
     means = np.array([p.prior_mean for p in learner.free])
     reach = SURVEY_SDS * np.array([p.prior_sd for p in learner.free])
-    low, high = np.clip([means - reach, means + reach], *bounds(learner.free))
-    return np.asarray(low + even_points(count, len(means)) * (high - low))
+    spread = means + reach * (2 * even_points(count, len(means)) - 1)
+    return np.asarray(np.clip(spread, *bounds(learner.free)))
 
 
 def _best_apart(points: Floats, values: Floats, count: int, distance: Floats) -> Floats:
