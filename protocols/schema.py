@@ -49,6 +49,13 @@ class Protocol(Record):
         for step in (step for step in self.steps if isinstance(step, QuestionnaireStep)):
             if items.setdefault(step.name, step.items) != step.items:
                 raise ValueError(f"two questionnaires are named {step.name!r}. Rename one.")
+        for name in items:
+            first, _, number = name.rpartition("_")
+            if first in items and number.isdigit():
+                raise ValueError(
+                    f"the name {name!r} is kept for a repeat of the questionnaire {first!r}. "
+                    "Rename it."
+                )
         return self
 
     @property

@@ -172,3 +172,8 @@ def test_german_fills_the_same_blanks_as_english(load):
 
     german = load('wording="de"\n[[steps]]\ntask="rest"').wording
     assert blanks(german) == blanks(load_protocol("demo").wording)
+
+
+def test_no_questionnaire_takes_the_name_of_anothers_repeat(load):
+    with pytest.raises(UserError, match="kept for a repeat"):
+        load(QUESTIONNAIRE + QUESTIONNAIRE.replace("mood", "mood_2"), items="item,text\na,A")
