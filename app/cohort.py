@@ -16,7 +16,7 @@ from pulseprior.app.stored_cohort import inputs_digest
 from pulseprior.errors import UserError
 from pulseprior.files import ID_COLUMNS, replacing, write_json, write_text, write_tsv
 from pulseprior.modelling.cohort import CohortFit, Settings, pool_sessions
-from pulseprior.modelling.cohort.fit import TOO_FEW_PEOPLE
+from pulseprior.modelling.cohort.fit import ON_SPIKES, TOO_FEW_PEOPLE
 from pulseprior.modelling.prediction.fit import PROBLEMS
 from pulseprior.reports.cohort import cohort_sections
 from pulseprior.reports.study.document import Document, Notice, Picture, Section, Table
@@ -24,6 +24,7 @@ from pulseprior.reports.study.document import Document, Notice, Picture, Section
 _KEYS = dict(zip(ID_COLUMNS, ("participant", "session"), strict=True))
 _REASONS = {
     **PROBLEMS,
+    ON_SPIKES: "in the cohort model, chains were caught on spikes of the likelihood",
     TOO_FEW_PEOPLE: "nobody else has this condition",
 }
 

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from pulseprior.modelling.cohort.hierarchy import ETA, PARAMETERS, Group, Hierarchy
 from pulseprior.modelling.cohort.likelihood import SessionErrors
-from pulseprior.modelling.cohort.ridge import Ridge, best_eta
+from pulseprior.modelling.cohort.ridge import Ridge
 from pulseprior.modelling.optimise import bounds
+from pulseprior.modelling.prediction.learner import SPAN
 from pulseprior.modelling.prediction.likelihood import log_likelihood
+from pulseprior.modelling.prediction.search import best_eta
 from pulseprior.signals import Floats
 
 Mask = NDArray[np.bool_]
@@ -46,7 +48,7 @@ class Chains:
         values = random.normal(0, START_SCATTER, (len(PARAMETERS), n_chains, len(hierarchy.person)))
         values[:ETA] = np.minimum(values[:ETA] + starts[..., None], UPPER[:ETA])
         sums = errors(values)
-        values[ETA] = best_eta(sums, errors.n_scored).clip(max=4)
+        values[ETA] = best_eta(np.minimum(sums, errors.n_scored * SPAN**2), errors.n_scored)
         sds = np.ones((len(PARAMETERS), n_chains, 1))
         group = Group(np.zeros((*sds.shape[:2], hierarchy.terms.shape[1])), sds, sds.copy())
         group = hierarchy.draw_group(values, group, random)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
 
@@ -13,21 +11,16 @@ import pandas as pd
 from pulseprior.errors import UserError
 from pulseprior.interfaces import Progress
 from pulseprior.modelling.cohort import summary
-from pulseprior.modelling.cohort.design import Design, Structure, build_design
-from pulseprior.modelling.cohort.paths import pooled_paths
-from pulseprior.modelling.cohort.sampler import DRAWS, WARM_UP, Draws, sample
+from pulseprior.modelling.cohort.condition import MIN_PEOPLE, SCALE_COLUMNS, pool_condition, prepare
+from pulseprior.modelling.cohort.design import Structure
 from pulseprior.modelling.prediction.fit import fit_prediction
-from pulseprior.modelling.prediction.packing import Packed, pack_checked
 from pulseprior.modelling.prediction.trials import KEYS, Scale, check_trials
 
 if TYPE_CHECKING:
     from arviz import InferenceData
 
-SCALE_COLUMNS = ["scale_low", "scale_high", "circular"]
-MIN_PEOPLE = 2
-TOO_FEW_PEOPLE = "too_few_people"
+TOO_FEW_PEOPLE, ON_SPIKES = "too_few_people", "caught_on_spikes"
 LEAST_BUDGET_S, BUDGET_PER_SESSION_S = 160.0, 0.85
-CHECK_GROWTH = 1.1
 PROGRESS_STEPS = 1000
 
 
@@ -57,14 +50,6 @@ class CohortFit:
     @property
     def converged(self) -> bool:
         return bool(self.group["converged"].all() and self.sessions["converged"].all())
-
-
-@dataclass(frozen=True, eq=False)
-class _Condition:
-    name: str
-    trials: pd.DataFrame
-    packed: Packed
-    design: Design
 
 
 def fit_cohort(
@@ -102,9 +87,10 @@ def pool_sessions(
     usable = fits["status"] == "ok"
     n_people = fits["participant"].where(usable).groupby(fits["condition"]).transform("nunique")
     fits = fits.assign(status=fits["status"].mask(usable & (n_people < MIN_PEOPLE), TOO_FEW_PEOPLE))
+    known = pd.DataFrame() if predictors is None else predictors
     conditions = [
-        _prepare(str(name), trials, rows, predictors, settings.structure)
-        for name, rows in fits[fits["status"] == "ok"].groupby("condition", observed=True)
+        prepare(trials, rows, known, settings.structure)
+        for _, rows in fits[fits["status"] == "ok"].groupby("condition", observed=True)
     ]
     if not conditions:
         raise UserError(
@@ -114,7 +100,7 @@ def pool_sessions(
     sizes = [len(condition.packed.keys) for condition in conditions]
     budget_s = settings.budget_s or max(LEAST_BUDGET_S, BUDGET_PER_SESSION_S * sum(sizes))
     end_s = time.monotonic() + budget_s
-    groups, sessions, paths, posteriors = [], [], [], []
+    pooled = []
     for index, condition in enumerate(conditions):
 
         def report(share: float, index: int = index) -> None:
@@ -123,70 +109,17 @@ def pool_sessions(
                 progress(round(done * PROGRESS_STEPS), PROGRESS_STEPS)
 
         allowed_s = (end_s - time.monotonic()) * sizes[index] / sum(sizes[index:])
-        draws, group, estimates = _converge(condition, settings.seed, allowed_s, report)
-        own = condition.packed.keys
-        beliefs, means = pooled_paths(draws, condition.packed)
-        groups.append(group.assign(condition=condition.name))
-        sessions.append(pd.concat([own, estimates, means], axis=1))
-        paths.append(_outcomes(condition).join(beliefs))
-        labels = [" ".join(map(str, key)) for key in own.itertuples(index=False)]
-        posteriors.append(summary.posterior_of(draws, condition.design, labels, condition.name))
-    table = fits[[*keys, "status", "n_scored"]].merge(pd.concat(sessions), "left", keys)
-    table.loc[~table["converged"].fillna(True), "status"] = "not_converged"
-    trajectories = pd.concat(paths).merge(table[[*keys, "converged"]], on=keys)
-    return CohortFit(
-        pd.concat(groups, ignore_index=True), table, trajectories, summary.joined(posteriors)
+        pooled.append(pool_condition(condition, settings.seed, allowed_s, report))
+
+    table = fits[[*keys, "status", "n_scored"]].merge(
+        pd.concat([each.sessions for each in pooled]), "left", keys
     )
-
-
-def _prepare(
-    name: str,
-    trials: pd.DataFrame,
-    fits: pd.DataFrame,
-    predictors: pd.DataFrame | None,
-    structure: Structure,
-) -> _Condition:
-    scales = fits.drop_duplicates(SCALE_COLUMNS)
-    if len(scales) > 1:
-        first, other = (f"{row.participant} {row.session}" for row in scales[:2].itertuples())
-        raise UserError(
-            f"In the condition {name}, {first} and {other} played on different scales, so they "
-            "are different tasks. Give each task its own condition name, or its own study."
-        )
-    low, high, circular = scales[SCALE_COLUMNS].iloc[0]
-    own = trials.merge(fits[list(KEYS)]).sort_values("participant", kind="stable")
-    checked = check_trials(own, (low, high), bool(circular))
-    packed = pack_checked(checked, (low, high), bool(circular))
-    known = pd.DataFrame() if predictors is None else predictors
-    return _Condition(name, checked, packed, build_design(packed.keys, known, structure))
-
-
-def _outcomes(condition: _Condition) -> pd.DataFrame:
-    columns = [name for name in (*KEYS, "block", "trial", "outcome") if name in condition.trials]
-    return condition.trials[columns].dropna(subset="outcome").reset_index(drop=True)
-
-
-def _converge(
-    condition: _Condition, seed: int, allowed_s: float, report: Callable[[float], None]
-) -> tuple[Draws, pd.DataFrame, pd.DataFrame]:
-    """The draws, the group's table and the sessions', once converged or out of time."""
-    start_s, due, share = time.monotonic(), float(WARM_UP + DRAWS), 0.0
-    needed = 3 * due
-    with closing(sample(condition.design.hierarchy, condition.packed, seed)) as histories:
-        while True:
-            history = next(histories)
-            spent = (time.monotonic() - start_s) / max(allowed_s, 1e-9)
-            share = max(share, spent, min(history.n_sweeps / needed, 0.95))
-            report(min(share, 1))
-            if history.n_sweeps < due and spent < 1:
-                continue
-            due = history.n_sweeps * CHECK_GROWTH
-            draws = history.draws()
-            group = summary.group_table(draws, condition.design, history.is_full)
-            if group["converged"].all() or spent >= 1:
-                sessions = summary.session_table(draws, history.is_full)
-                if sessions["converged"].all() or spent >= 1:
-                    report(1)
-                    return draws, group, sessions
-                due *= CHECK_GROWTH
-            needed = max(due, history.n_sweeps * 2 * summary.GROUP_ESS / group["ess_bulk"].min())
+    table.loc[(table["status"] == "ok") & table["converged"].isna(), "status"] = ON_SPIKES
+    table.loc[~table["converged"].fillna(True), "status"] = "not_converged"
+    paths = pd.concat([each.trajectories for each in pooled])
+    return CohortFit(
+        group=pd.concat([each.group for each in pooled], ignore_index=True),
+        sessions=table,
+        trajectories=paths.merge(table[[*keys, "converged"]], on=keys),
+        posterior=summary.joined([each.posterior for each in pooled]),
+    )

@@ -16,7 +16,7 @@ from pulseprior.signals import Floats
 
 class SessionErrors:
     def __init__(self, packed: Packed) -> None:
-        self.n_scored = packed.n_scored.astype(float)
+        self.n_scored = packed.n_scored
         self._circular = packed.circular
         with jax.enable_x64(True):
             self._trials = jax.device_put(

@@ -13,7 +13,8 @@ from numpy.random import Generator
 
 from pulseprior.modelling.cohort.chains import Chains
 from pulseprior.modelling.cohort.hierarchy import ETA, OMEGA, SLOW, choose, pick
-from pulseprior.modelling.cohort.ridge import Indices, best_eta
+from pulseprior.modelling.optimise import Indices
+from pulseprior.modelling.prediction.search import best_eta
 from pulseprior.signals import Floats
 
 SESSION_CANDIDATES = 10
@@ -21,8 +22,9 @@ PERSON_CANDIDATES, INNER_CANDIDATES = 12, 3
 FLANK_SHARE = 0.3
 # A share of the draws is wider than the prior, to reach modes that lie far out in its tails.
 WIDE_SHARE, WIDE_SD = 0.4, 2.5
-# About what one session can tell of each parameter.
-WALK_SD = np.array([0.3, 1.0, 1.0, 0.03]).reshape(-1, 1, 1)
+# About what one session can tell of each parameter, and how often each is walked along.
+WALK_SD = np.array([0.5, 0.5, 0.5, 0.05]).reshape(-1, 1, 1)
+WALK_SHARES = (0.45, 0.2, 0.2, 0.15)
 
 
 def jump_sessions(chains: Chains) -> None:
@@ -149,7 +151,7 @@ def jump_eta(chains: Chains) -> None:
     """Given the squared errors eta is nearly Gaussian, and needs no filter."""
     now, n_scored = chains.values[ETA], chains.errors.n_scored
     mean, sd, free = chains.hierarchy.session_priors(now, chains.group.of(ETA), chains.random)
-    centre, width = _product(best_eta(chains.sums, n_scored), (2 * n_scored) ** -0.5, mean, sd)
+    centre, width = _product(best_eta(chains.sums, n_scored), np.sqrt(0.5 / n_scored), mean, sd)
     z = _draw_wide(chains.random, (1, *now.shape))
     values = chains.values.copy()
     values[ETA] = centre + width * z[0]
@@ -166,9 +168,10 @@ def _product(mean: Floats, sd: Floats, other: Floats, other_sd: Floats) -> tuple
 
 
 def _draw_steps(random: Generator, prior_sd: Floats) -> Floats:
-    """Steps of many sizes, so that some suit each session without tuning."""
-    size = np.minimum(prior_sd, WALK_SD) * np.exp(random.uniform(-2, 1, prior_sd.shape))
-    return random.normal(0, size, prior_sd.shape)
+    """Along one parameter, as a mode may be wide in one and narrow in the rest; of many sizes."""
+    size = np.minimum(prior_sd, WALK_SD) * np.exp(random.uniform(-2, 1.5, prior_sd.shape[1:]))
+    along = random.choice(len(size), prior_sd.shape[1:], p=WALK_SHARES)
+    return random.normal(0, size * np.equal.outer(range(len(size)), along), size.shape)
 
 
 def _draw_wide(random: Generator, shape: tuple[int, ...]) -> Floats:

@@ -12,15 +12,15 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.interpolate import pchip_interpolate
 
-from pulseprior.modelling.cohort.hierarchy import ETA, PARAMETERS, SLOW
+from pulseprior.modelling.cohort.hierarchy import PARAMETERS, SLOW
 from pulseprior.modelling.cohort.likelihood import SessionErrors
+from pulseprior.modelling.optimise import Indices
 from pulseprior.modelling.prediction.likelihood import log_likelihood
+from pulseprior.modelling.prediction.search import best_eta
 from pulseprior.signals import Floats
 
-Indices = NDArray[np.intp]
 # Nodes lie 1 apart, up to each parameter's bound. Below the first, the likelihood is flat.
 NODES = 12
 FINER = 3
@@ -72,7 +72,7 @@ class Ridge:
     def survey(cls, errors: SessionErrors, threads: Executor) -> Ridge:
         below = np.arange(1 - NODES, 1)
         nodes = product(TOP_LOG_THETA + below, TOP_OMEGA_ALPHA + below)
-        crests = _survey(errors, np.zeros_like(errors.n_scored), BROAD_SD, TYPICAL_NODE)[0]
+        crests = _survey(errors, np.zeros(len(errors.n_scored)), BROAD_SD, TYPICAL_NODE)[0]
         centre = (crests + crests.mean()) / 2
         cut = partial(_survey, errors, centre, max(LEAST_SD, float(crests.std())))
         table = np.stack(list(threads.map(cut, nodes)), axis=-1).reshape(3 + POINTS, -1, NODES)
@@ -92,11 +92,6 @@ class Ridge:
         crest, width, height = np.einsum("fc...,c...->f...", self.crests.take(corners, 1), weights)
         height[(log_theta > TOP_LOG_THETA) | (omega_alpha > TOP_OMEGA_ALPHA)] = -np.inf
         return Section(crest, width, height, self.flanks, corners, weights)
-
-
-def best_eta(squared_errors: Floats, n_scored: Floats) -> Floats:
-    floor = np.exp(2 * PARAMETERS[ETA].lower)
-    return np.asarray(np.log(np.maximum(squared_errors / n_scored, floor)) / 2)
 
 
 def _cell(place: Floats, n_nodes: int) -> tuple[Indices, Floats]:
