@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from pulseprior.acquisition.beats import (
     read_corrections,
 )
 from pulseprior.acquisition.beats.heartbeats import NOT_RECORDED
+from pulseprior.acquisition.xdf.reader import ClockFacts
 from pulseprior.app.derive.bids import BehFolder
 from pulseprior.app.derive.blocks import Block, read_blocks
 from pulseprior.app.derive.signals import Signals, take_signals
@@ -67,21 +69,28 @@ def measure(session: Session) -> Measured:
     found.n_corrections = len(corrections.edits)
     blocks = read_blocks(found.events)
     bids = BehFolder(session, found.manifest.purpose == "simulated")
+    takes = {take.number: take for take in read_takes(found.events)}
+
+    @lru_cache(maxsize=1)  # one take's signals at a time
+    def load(number: int) -> tuple[Signals, list[ClockFacts], Heartbeats]:
+        signals, clocks = take_signals(session, takes[number])
+        if "ecg" not in signals:
+            return signals, clocks, Heartbeats.none(NOT_RECORDED)
+        detected = find_heartbeats(signals["ecg"])
+        return signals, clocks, apply_corrections(detected, corrections, number)
+
+    for block in blocks:  # the rest comes first: tapping in any take may need its transit time
+        if block.condition == REST and block.counts and not found.rest:
+            signals, _, heartbeats = load(block.take)
+            found.rest = _rest_measures(block, heartbeats, signals)
     beats = []
-    for take in read_takes(found.events):
-        signals, clocks = take_signals(session, take)
+    for take in takes.values():
+        signals, clocks, heartbeats = load(take.number)
         found.clocks += [{"take": take.number, **asdict(clock)} for clock in clocks]
         found.written += [*bids.write_trials(take, signals), *bids.write_answers(take)]
         own = [block for block in blocks if block.take == take.number]
-        heartbeats = Heartbeats.none(NOT_RECORDED)
         if "ecg" in signals:
-            heartbeats = apply_corrections(
-                find_heartbeats(signals["ecg"]), corrections, take.number
-            )
             beats.append(_beats_table(take.number, heartbeats, own))
-        for block in own:
-            if block.condition == REST and block.counts and not found.rest:
-                found.rest = _rest_measures(block, heartbeats, signals)
         for block in own:
             found.written += bids.write_block(block, signals)
             _add_block(found, block, heartbeats, signals)

@@ -20,13 +20,15 @@ from pulseprior.events import (
     Exclusion,
     Note,
     PredictionStart,
+    RecordingAdded,
+    TakeEnd,
     TakeStart,
     Tap,
     Tone,
     Trial,
 )
 from pulseprior.files import read_tsv
-from pulseprior.records import Delay, Delays
+from pulseprior.records import ChannelRef, Delay, Delays
 from pulseprior.study import Study
 
 TAKE = TakeStart(t=0, take=1)
@@ -122,6 +124,23 @@ def test_own_transit_time_is_used_only_when_the_protocol_asks(study):
     rows = tapping(study)
     assert list(rows["delay_s"][:2]) == pytest.approx([0.2, 0.17], abs=0.005)
     assert rows["status"][2] == "no_transit_time"
+
+
+def test_a_rest_in_a_later_take_gives_earlier_tapping_its_transit_time(study):
+    recording = RecordingAdded(
+        t=0,
+        file="take-1_part-1.xdf",
+        channels={"ecg": ChannelRef(channel="ECG"), "ppg": ChannelRef(channel="PPG")},
+    )
+    second_take = [TakeEnd(t=70, finished=False), TakeStart(t=0, take=2), recording]
+    record(
+        study.session("a", 1),
+        [*block(5), *second_take, *block(75, "rest")],
+        Delays(filters={"ppg": Delay(seconds=0.03)}),  # of the first take alone
+        protocol={"analysis": {"own_transit_time": True}},
+    )
+    (row,) = tapping(study).itertuples()
+    assert (row.status, row.delay_s) == ("ok", pytest.approx(0.2, abs=0.005))
 
 
 def test_bids_physio_lies_on_the_clock_of_its_events(study):
