@@ -54,7 +54,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a BIDS copy for sharing, with no notes, dates or host names."""
-    from pulseprior.app.custody import export as sharing
+    from pulseprior.app import export as sharing
     from pulseprior.study import Study
 
     typer.echo("\n".join(sharing.export(Study.open(folder), destination, keep or ())))

@@ -1,4 +1,4 @@
-"""Looking after a study's data: backups, exports, corrected IDs and withdrawals."""
+"""Looking after a study's data: backups, checks, corrected IDs and withdrawals."""
 
 from pulseprior.app.custody.backups import backup
 from pulseprior.app.custody.changes import finish_interrupted

@@ -14,8 +14,8 @@ import pytest
 from labfiles import Sitting, snapshot, trials
 
 from pulseprior.acquisition.xdf import write_xdf
-from pulseprior.app.custody.export import FILE_TIME_S, export
 from pulseprior.app.derive import update_study
+from pulseprior.app.export import FILE_TIME_S, export
 from pulseprior.app.importing.tapping import TappingImport, import_tapping
 from pulseprior.app.importing.trials import import_trials
 from pulseprior.errors import UserError
