@@ -115,7 +115,12 @@ def _counterbalance(session: Session, purpose: Purpose) -> int:
     """A participant keeps their place in the rotation. Pilots do not use up a study's places."""
     places = {}
     for other in session.study.sessions():
-        manifest = read_manifest(other.manifest)
+        try:
+            manifest = read_manifest(other.manifest)
+        except UserError:  # someone else's damaged file must not send this participant home
+            if other.participant == session.participant:
+                raise
+            continue
         if manifest.purpose == purpose and manifest.counterbalance is not None:
             places[other.participant] = manifest.counterbalance
     return places.get(session.participant, max(places.values(), default=-1) + 1)

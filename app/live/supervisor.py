@@ -209,8 +209,11 @@ def to_back_up(session: Session, copy: Study) -> list[Session]:
     """This one, and any that a crash or an absent drive kept out of the backup."""
 
     def is_behind(other: Session) -> bool:
-        kept = Session(copy, other.participant, other.visit).events
-        return not kept.exists() or kept.stat().st_size < other.events.stat().st_size
+        try:
+            kept = Session(copy, other.participant, other.visit).events
+            return kept.stat().st_size < other.events.stat().st_size
+        except FileNotFoundError:
+            return True
 
     return [
         s for s in session.study.sessions() if s == session or (is_behind(s) and not s.in_use())

@@ -47,6 +47,11 @@ def test_a_resume_refuses_another_protocol_but_needs_no_file(tmp_path):
         require_same_protocol(sitting, "alien")
 
 
+def test_a_damaged_session_of_someone_else_holds_nobody_up(tmp_path):
+    begun(tmp_path).manifest.write_text("{")
+    assert begun(tmp_path, "P2").manifest.exists()
+
+
 def test_the_backup_catches_up_with_sessions_that_it_missed(tmp_path):
     whole, continued, missed, latest = (begun(tmp_path / "study", f"P{n}") for n in range(4))
     backup(whole.study, tmp_path / "copy", [whole, continued])
