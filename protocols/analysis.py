@@ -34,6 +34,7 @@ class TappingAnalysis(Record):
 class PredictionAnalysis(Record):
     keep_flagged: tuple[Flag, ...] = ()
     """Statuses of fits to analyse besides `ok`."""
+    keep_failed_comprehension: bool = True
     cca_penalty: float = Field(default=0.7, gt=0, le=1)
     cohort_structure: Literal["exchangeable", "published"] = "exchangeable"
 

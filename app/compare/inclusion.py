@@ -43,15 +43,25 @@ def include(results: Results, analysis: Analysis) -> Included:
     sessions, whole = _sessions(results, analysis)
     blocks, tapping = _blocks(rows_of(results.tapping, sessions), analysis)
     fits = rows_of(results.prediction, sessions)
+    puzzled = failed_comprehension(fits) & (not analysis.prediction.keep_failed_comprehension)
+    failed, fits = fits[puzzled].assign(reason="Failed the comprehension check"), fits[~puzzled]
     trusted = fits["status"].isin(["ok", *analysis.prediction.keep_flagged])
     # An unstable fit is the model's failure, and says nothing against the behaviour.
     unstable = fits["status"] == "unstable"
     reason = unstable.map({True: "Unstable fit, behaviour kept", False: "Flagged responses"})
     prediction = fits.assign(reason=reason, detail=fits["status"].map(PROBLEMS))[~trusted]
-    tasks = {"Whole session": whole, "Tapping": tapping, "Prediction": prediction}
+    tasks = {
+        "Whole session": whole,
+        "Tapping": tapping,
+        "Prediction": pd.concat([failed, prediction]),
+    }
     lists = [rows.assign(task=task) for task, rows in tasks.items()]
     exclusions = pd.concat(lists, ignore_index=True).reindex(columns=_EXCLUSION_COLUMNS)
     return Included(sessions, blocks, fits[trusted | unstable], fits[trusted], exclusions)
+
+
+def failed_comprehension(games: pd.DataFrame) -> pd.Series:
+    return games.reindex(columns=["comprehension_passed"])["comprehension_passed"] == 0
 
 
 def rows_of(

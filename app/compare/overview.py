@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import pandas as pd
 
+from pulseprior.app.compare.inclusion import failed_comprehension
 from pulseprior.app.compare.sample import Sample, held, ordered_conditions, regrouped
 from pulseprior.app.compare.summaries import summary_table
 from pulseprior.app.participants import ID
 from pulseprior.reports.study import tables
-from pulseprior.reports.study.document import Part, Section, Table
-from pulseprior.reports.study.labels import counted, label
+from pulseprior.reports.study.document import Notice, Part, Section, Table
+from pulseprior.reports.study.labels import counted, label, listed
 
 MAX_LEVELS = 8
 
@@ -60,6 +61,12 @@ def inclusion_section(sample: Sample) -> Section:
         keys = ["task", "reason", ID, "session_id", "condition", "detail"]
         shown = tables.laid_out(ordered, keys, {})
         parts.append(Table("exclusions", "Everything that was left out.", left_out, shown))
+    if len(puzzled := included.games.loc[failed_comprehension(included.games), ID].unique()):
+        text = (
+            f"The analyses keep {listed(puzzled, len(puzzled))}, who failed a game's comprehension "
+            "check. prediction.keep_failed_comprehension = false leaves those games out."
+        )
+        parts.append(Notice(text))
     return Section("Who was included", parts)
 
 

@@ -126,6 +126,8 @@ def posterior_effects(rows: pd.DataFrame) -> pd.DataFrame:
         "Posterior tail": rows["tail"].map(p_value),
     }
     if "converged" in rows:
+        # A score's mean matters to the model's intercept, which is not shown.
+        rows = rows.assign(meaning=rows["meaning"].str.split(" from a mean of ").str[0])
         cells["R-hat"] = rows["r_hat"].map(lambda value: signed(value, 3))
         cells["Converged"] = rows["converged"].map({True: "yes", False: "NO"})
     return laid_out(rows, ["symptom", "predictor", "meaning", "condition", "parameter"], cells)

@@ -12,6 +12,7 @@ from pulseprior.app.compare.behaviour import behaviour_section
 from pulseprior.app.compare.cohort_effects import UNCONVERGED, cohort_section, fit_effects
 from pulseprior.app.compare.effects import Outcomes, group_effects
 from pulseprior.app.compare.inclusion import include
+from pulseprior.app.compare.overview import inclusion_section
 from pulseprior.app.compare.report import write_report
 from pulseprior.app.compare.sample import build_sample
 from pulseprior.app.compare.tapping import heart_model
@@ -191,6 +192,17 @@ def test_an_accepted_gap_is_named_and_counted(results):
     assert f"age is missing for {person(results, 3)}." in sample.notices[0].text
     parts = group_effects(sample, heart_model(sample).rows, Outcomes("tapping", ["ip"], []))
     assert set(parts[0].data["n_people"]) == {17}
+
+
+def test_failed_comprehension_is_named_and_can_be_left_out(results):
+    who = person(results, 2)
+    results = changed(results, "prediction", f"participant_id == '{who}'", comprehension_passed=0)
+    notice = inclusion_section(build_sample(results, Analysis())).parts[-1]
+    assert f"keep {who}, who failed" in notice.text
+    strict = include(results, Analysis(prediction={"keep_failed_comprehension": False}))
+    assert who not in set(strict.games["participant_id"])
+    listed = strict.exclusions.query("reason == 'Failed the comprehension check'")
+    assert list(listed["participant_id"]) == [who, who]
 
 
 def test_a_missing_transit_time_becomes_the_groups_mean(results):
