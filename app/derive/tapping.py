@@ -11,13 +11,11 @@ from pulseprior.acquisition.beats import Heartbeats, breath_hold_s, heart_summar
 from pulseprior.app.derive.blocks import Block
 from pulseprior.app.derive.signals import Signals
 from pulseprior.events import BlockDecision
-from pulseprior.modelling.tapping.block import TappingBlock
+from pulseprior.modelling.tapping.block import NEIGHBOURS_S, TappingBlock
 from pulseprior.modelling.tapping.fit import COLUMNS as FIT_COLUMNS
 from pulseprior.modelling.tapping.fit import fit_tapping_blocks
 
 Row = dict[str, Any]
-NEIGHBOURS_S = 3.0
-"""The first and last pulses of a block need the beats on either side of them."""
 
 COLUMNS = [
     *("condition", "status", "run", "counts"),

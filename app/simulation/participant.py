@@ -9,14 +9,13 @@ import numpy as np
 from pulseprior.app.simulation.population import Truth, draw_truth, tapping_point
 from pulseprior.modelling.prediction.learner import SPAN
 from pulseprior.modelling.prediction.learners.hgf import HGF, Beliefs
-from pulseprior.modelling.tapping.block import PULSE_DELAY_S, TappingBlock
+from pulseprior.modelling.tapping.block import NEIGHBOURS_S, PULSE_DELAY_S, TappingBlock
 from pulseprior.modelling.tapping.simulate import simulate_taps
 from pulseprior.signals import Floats
 
 BeatTimes = Callable[[float, float], Floats]
 """The true R peaks from one time to another, on the session's clock."""
 
-NEIGHBOURS_S = 3.0
 CONFIDENCE_LOST_PER_SD = 3.0
 CONFIDENCE_NOISE = 6.0
 

@@ -32,9 +32,8 @@ class Peaks:
         lower, upper = bounds(parameters)
         self._held = (optima <= lower) | (optima >= upper)
         curvature = apart(top.curvature, self._held)
-        self._stable = (np.linalg.eigvalsh(curvature)[:, 0] > 0) & _is_smooth(
-            objective, series, top
-        )
+        smooth = _is_smooth(objective, series, top, lower, upper)
+        self._stable = smooth & (np.linalg.eigvalsh(curvature)[:, 0] > 0)
         curvature[~self._stable] = np.eye(len(parameters))
         sds = np.sqrt(np.linalg.inv(curvature).diagonal(axis1=1, axis2=2))
         self._sds = np.where(self._held, _reach_from_bound(top, self._prior_sds) / Z_95, sds)
@@ -82,15 +81,19 @@ class Peaks:
         return integrate(self._objective, self._series[chosen], modes, sds, self._parameters)
 
 
-def _is_smooth(objective: Objective, series: Indices, top: Quadratic) -> NDArray[np.bool_]:
+def _is_smooth(
+    objective: Objective, series: Indices, top: Quadratic, lower: Floats, upper: Floats
+) -> NDArray[np.bool_]:
     """Whether a small step along each axis lands near the quadratic. On a spike it does not."""
     axes = np.eye(top.point.shape[1]) * PROBE_STEP
-    found = objective(series, top.point[:, None] + np.vstack([axes, -axes]))
+    probes = top.point[:, None] + np.vstack([axes, -axes])
+    past_a_bound = ((probes < lower) | (probes > upper)).any(axis=2)
+    found = objective(series, probes)
     rise = top.slope * PROBE_STEP
     level = top.value[:, None] - top.curvature.diagonal(axis1=1, axis2=2) * PROBE_STEP**2 / 2
     with np.errstate(invalid="ignore"):
         departure = np.abs(found - np.hstack([level + rise, level - rise]))
-    return np.asarray((departure <= MOST_DEPARTURE).all(axis=1))
+    return np.asarray(((departure <= MOST_DEPARTURE) | past_a_bound).all(axis=1))
 
 
 def _reach_from_bound(top: Quadratic, prior_sds: Floats) -> Floats:

@@ -12,6 +12,8 @@ from pulseprior.errors import UserError
 from pulseprior.signals import BadStretch, Floats
 
 PULSE_DELAY_S = 0.2
+NEIGHBOURS_S = 3.0
+"""How far past a block its beats should reach, so that its outer pulses have both neighbours."""
 MAX_EVENTS = 20_000
 """Beats or taps in one block: hours of them."""
 IMPOSSIBLE_INTERVAL_S = 20.0

@@ -1,5 +1,3 @@
-from typing import NamedTuple
-
 import jax
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ from pulseprior.modelling import fit_prediction, predictive_check, trajectories
 from pulseprior.modelling.parameters import Parameter
 from pulseprior.modelling.prediction.fit import warm_up
 from pulseprior.modelling.prediction.learner import Learner
+from pulseprior.modelling.prediction.learners.constant_rate import Belief
 
 GAME = played_game()
 
@@ -58,10 +57,6 @@ def test_mode_interval_and_evidence_agree_with_an_independent_calculation():
 
 
 def test_a_new_model_fits_and_its_evidence_on_a_bound_is_integrated():
-    class Belief(NamedTuple):
-        mu_x: float
-        learning_rate: float = 1.0
-
     def step(xp, old, error, values):
         return Belief(old.mu_x + values["rate"] * error, values["rate"])
 
@@ -74,6 +69,16 @@ def test_a_new_model_fits_and_its_evidence_on_a_bound_is_integrated():
     )
     grid = delta_rule_log_joint(GAME, rate, eta) + stats.norm.logpdf(rate, 0.3, 0.2)
     assert fit["log_evidence"] == pytest.approx(special.logsumexp(grid) + np.log(1e-5), abs=0.05)
+
+
+def test_a_spike_gets_no_interval_and_no_evidence():
+    def step(xp, old, error, values):
+        rate = 0.1 + 0.6 * xp.cos(40 * values["knob"]) ** 20
+        return Belief(old.mu_x + rate * error, rate)
+
+    fit = fit_prediction(GAME, model=Learner("rough", "", (Parameter("knob", 0, 1),), Belief, step))
+    assert fit["status"][0] == "unstable" and "spike" in fit["flags"][0]
+    assert fit.filter(regex="_low|_high|log_evidence").isna().all(axis=None)
 
 
 def test_a_fit_is_the_same_alone_in_a_batch_and_shuffled_and_nothing_recompiles(caplog):
