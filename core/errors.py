@@ -1,8 +1,16 @@
 """The error that users are meant to see."""
 
+from pathlib import Path
+
 
 class UserError(ValueError):
     """Bad input or an unfit rig. The message names the cause and the fix."""
+
+
+def not_a_file(path: Path) -> UserError:
+    if path.is_dir():
+        return UserError(f"{path.absolute()} is a folder. Name a file in it.")
+    return UserError(f"There is no file {path.absolute()}. Check its name and folder.")
 
 
 def explain(error: OSError) -> str:

@@ -14,7 +14,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from pulseprior.errors import UserError
+from pulseprior.errors import UserError, not_a_file
 
 MAX_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 300_000_000
@@ -39,7 +39,7 @@ def read_text(path: Path) -> str:
 
 def require_file(path: Path, max_bytes: int) -> None:
     if not path.is_file():
-        raise UserError(f"There is no file {path}. Check the path.")
+        raise not_a_file(path)
     if not path.stat().st_size:
         raise UserError(f"{path} is empty. Save or export it again.")
     if path.stat().st_size > max_bytes:

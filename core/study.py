@@ -114,6 +114,13 @@ class Study:
     root: Path
 
     @classmethod
+    def at(cls, root: Path) -> Study:
+        """A study to add to, which need not exist yet."""
+        if root.is_file():
+            raise UserError(f"{root} is a file, but a study is a folder. Name one, new or old.")
+        return cls(root.absolute())
+
+    @classmethod
     def open(cls, root: Path) -> Study:
         """An existing study."""
         study = cls(root.absolute())

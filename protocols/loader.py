@@ -9,7 +9,7 @@ from pulseprior.protocols.rig import Rig
 from pulseprior.protocols.schema import Protocol
 from pulseprior.protocols.tomlfile import load_toml, read_toml, validate
 
-__all__ = ["load_protocol", "load_rig", "load_toml", "protocol_file", "shipped_protocols"]
+__all__ = ["load_protocol", "load_rig", "load_toml", "shipped_file", "shipped_protocols"]
 
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -18,15 +18,27 @@ def shipped_protocols() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.toml"))
 
 
+def shipped_file(name: str) -> Path:
+    return SHIPPED / f"{name}.toml"
+
+
 def protocol_file(name_or_path: str | Path) -> Path:
-    if str(name_or_path) in shipped_protocols():
-        return SHIPPED / f"{name_or_path}.toml"
-    if not Path(name_or_path).is_file():
-        raise UserError(
-            f"There is no protocol {name_or_path}. Name a .toml file, or one of: "
-            f"{', '.join(shipped_protocols())}."
-        )
-    return Path(name_or_path)
+    typed, own = str(name_or_path), Path(f"{name_or_path}.toml")
+    if typed in shipped_protocols():
+        if own.is_file():  # an edited copy, which must not be passed over
+            raise UserError(
+                f"{typed} could mean the shipped protocol or {own.absolute()}. "
+                f"Type {own} for your own, or rename that file to use the shipped one."
+            )
+        return shipped_file(typed)
+    if Path(typed).is_file():
+        return Path(typed)
+    if own.is_file():
+        return own
+    raise UserError(
+        f"There is no protocol {typed!r}. Name a .toml file, or one of: "
+        f"{', '.join(shipped_protocols())}."
+    )
 
 
 def load_protocol(name_or_path: str | Path) -> Protocol:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from pulseprior.errors import UserError
+from pulseprior.errors import UserError, not_a_file
 
 Model = TypeVar("Model", bound=BaseModel)
 MAX_BYTES = 1_000_000
@@ -32,7 +32,7 @@ def load_toml(path: Path, model: type[Model]) -> Model:
 
 def read_toml(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        raise UserError(f"There is no file {path}. Check its name and folder.")
+        raise not_a_file(path)
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over 1 MB, too large for settings. Check the file's name.")
     try:

@@ -58,7 +58,7 @@ def trials(
 
     typed = scale or ("0:360" if circular else "0:100")
     ends = _range(typed, f"--scale {typed} cannot be used. Write LOW:HIGH, such as 0:300.")
-    target = Study(study.absolute())
+    target = Study.at(study)
     _finish(
         target, import_trials(file, target, ends, circular, _renames(column), participant, session)
     )
@@ -136,7 +136,7 @@ def tapping(
             sound=_declared(sound_delay, "--sound-delay"),
         ),
     )
-    target = Study(study.absolute()).session(participant, session)
+    target = Study.at(study).session(participant, session)
     _finish(target.study, import_tapping(job, target, _asker()))
 
 

@@ -27,10 +27,10 @@ MOST_ORDERS_SHOWN = 12
 @group.command("list")
 def list_shipped() -> None:
     """List the shipped protocols."""
-    from pulseprior.protocols.loader import load_protocol, shipped_protocols
+    from pulseprior.protocols.loader import load_protocol, shipped_file, shipped_protocols
 
     for name in shipped_protocols():
-        protocol = load_protocol(name)
+        protocol = load_protocol(shipped_file(name))
         print(f"{name:<11}{_minutes(protocol.duration_s):>7}  {protocol.description}")
 
 
@@ -44,7 +44,7 @@ def copy(
     import tomlkit
 
     from pulseprior.files import write_text
-    from pulseprior.protocols.loader import protocol_file, shipped_protocols
+    from pulseprior.protocols.loader import shipped_file, shipped_protocols
     from pulseprior.protocols.wording import languages, wording_file
 
     for typed, known in ((name, shipped_protocols()), (language, languages())):
@@ -56,7 +56,7 @@ def copy(
     for path in (file, wording):
         if path.exists():
             raise UserError(f"{path} already exists, and is left as it is. Choose another name.")
-    document = tomlkit.parse(protocol_file(name).read_text(encoding="utf-8"))
+    document = tomlkit.parse(shipped_file(name).read_text(encoding="utf-8"))
     document["wording"] = wording.name
     write_text(wording, wording_file(Path(language)).read_text(encoding="utf-8"))
     write_text(file, tomlkit.dumps(document))

@@ -46,7 +46,7 @@ def simulate(
     design = Design(
         participants, sessions, parse_groups(groups), parse_effects(effect or []), icc, seed
     )
-    folder = Study(study.absolute())
+    folder = Study.at(study)
     with progress_bar("Simulating") as progress:
         simulate_study(folder, load_protocol(protocol), design, progress)
     with progress_bar("Fitting") as progress:

@@ -24,14 +24,16 @@ def demo(
     from pulseprior.app.live.planning import new_sitting
     from pulseprior.app.live.rehearsal import Rehearsal, rehearsal_rig
     from pulseprior.app.live.terminal import run_in_terminal
-    from pulseprior.protocols.loader import load_protocol
+    from pulseprior.protocols.loader import load_protocol, shipped_file
     from pulseprior.study import Study
 
     replayed = tuple(replayed_channels(ecg, channel, rate)) if ecg else ()
     rig = rehearsal_rig(replayed)
-    folder = Study(study.absolute())
+    folder = Study.at(study)
     visit = folder.next_visit("demo")
-    sitting = new_sitting(folder, "demo", visit, load_protocol("demo"), rig, "simulated")
+    sitting = new_sitting(
+        folder, "demo", visit, load_protocol(shipped_file("demo")), rig, "simulated"
+    )
     run_in_terminal(sitting, Rehearsal.on(rig, replayed), listens=False)
 
 
@@ -67,7 +69,7 @@ def run(
         require_same_protocol(sitting, protocol)
     else:
         sitting = new_sitting(
-            Study(study.absolute()),
+            Study.at(study),
             participant,
             session or 1,
             load_protocol(protocol),

@@ -10,7 +10,7 @@ import pandas as pd
 from pulseprior.acquisition.beats import find_heartbeats, heart_summary
 from pulseprior.acquisition.readers import describe, read_recording, require_channel
 from pulseprior.acquisition.readers.channels import Ask
-from pulseprior.errors import UserError
+from pulseprior.errors import UserError, not_a_file
 from pulseprior.files import write_tsv
 
 _COLUMNS = ["onset", "ectopic", "bad_signal"]
@@ -50,6 +50,8 @@ def write_beats(
 
 def _require_replaceable(out: Path) -> None:
     """A slip of the hand must not cost the recording, or a table of taps."""
+    if out.is_dir():
+        raise not_a_file(out)
     if out.is_file() and out.stat().st_size:
         with out.open("rb") as file:
             if file.readline(100).split() != [name.encode() for name in _COLUMNS]:

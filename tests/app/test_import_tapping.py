@@ -161,6 +161,9 @@ def test_beats_count_from_the_first_sample_and_overwrite_only_beats(tmp_path):
     assert list(onsets) == pytest.approx(SITTING.heart.beats(5, 100), abs=0.002)
     with pytest.raises(UserError, match="not a table of beats"):
         write_beats(path, path, None, None, None)
+    for recording, table in ((tmp_path, out), (path, tmp_path)):
+        with pytest.raises(UserError, match="is a folder"):
+            write_beats(recording, table, None, None, None)
 
 
 def test_conditions_that_differ_only_in_punctuation_never_merge(session, bare):

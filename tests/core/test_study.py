@@ -63,3 +63,9 @@ def test_a_newer_format_asks_for_an_update(session):
     session.manifest.write_text(json.dumps({"format_version": 99, "new": 1}))
     with pytest.raises(UserError, match="Update pulseprior"):
         read_manifest(session.manifest)
+
+
+def test_a_file_is_refused_as_a_study(tmp_path):
+    (tmp_path / "trials.csv").touch()
+    with pytest.raises(UserError, match="a study is a folder"):
+        Study.at(tmp_path / "trials.csv")

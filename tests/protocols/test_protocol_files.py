@@ -27,6 +27,15 @@ def load(tmp_path):
     return write_and_load
 
 
+def test_a_bare_name_finds_one_s_own_file_and_never_passes_over_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("mine", "full"):
+        (tmp_path / f"{name}.toml").write_text('[[steps]]\ntask = "rest"\n', encoding="utf-8")
+    assert len(load_protocol("mine").steps) == len(load_protocol("full.toml").steps) == 1
+    with pytest.raises(UserError, match=r"shipped protocol or .*full\.toml"):
+        load_protocol("full")
+
+
 def test_the_shipped_protocols():
     assert shipped_protocols() == ["alien", "circle", "demo", "full", "helicopter", "tapping"]
     full, alien = load_protocol("full"), load_protocol("alien")
