@@ -35,7 +35,7 @@ def call(*command: str, given: bytes | None = None) -> None:
 
 def prepare(*groups: str) -> None:
     """Install what is missing, with these dependency groups of pyproject.toml."""
-    install_system_packages()
+    install_system_packages(DEBIAN_PACKAGES.split() + ["libfaketime"] * ("test" in groups))
     uv = program("uv", TOOLS)
     if not shutil.which(uv):
         print("Setting up. The first time takes a few minutes.", file=sys.stderr)
@@ -52,12 +52,12 @@ def prepare(*groups: str) -> None:
     )
 
 
-def install_system_packages() -> None:
+def install_system_packages(wanted: list[str]) -> None:
     if not shutil.which("apt-get"):
         return
     listing = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n"]
     known = subprocess.check_output(listing, text=True).splitlines()
-    missing = [name for name in DEBIAN_PACKAGES.split() if f"installed {name}" not in known]
+    missing = [name for name in wanted if f"installed {name}" not in known]
     if not missing:
         return
     as_root = []

@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 import pyxdf
@@ -19,6 +20,7 @@ from pulseprior.eventlog import read_events
 from pulseprior.events import RecordingAdded, TakeStart, Trial
 from pulseprior.study import Study
 
+FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 TRIAL_CODE = 12
 FEEDBACK_S = 0.1
 """A trial's code goes out with its outcome, and the trial is over when its feedback is."""
@@ -46,6 +48,17 @@ def wait_for(condition, timeout_s=120):
 
 def without_desktop():
     return {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY")}
+
+
+def with_date_from(offset_file):
+    """Variables with which a child's date, and no other clock, follows the seconds in a file."""
+    offset_file.write_text("+0000")
+    return {
+        "LD_PRELOAD": str(FAKETIME),
+        "FAKETIME_TIMESTAMP_FILE": str(offset_file),
+        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    }
 
 
 def is_running(process):

@@ -119,7 +119,7 @@ class SessionPage(QWidget):
 
     def end(self, ending: Ending) -> None:
         self._refresh()
-        bonus = f" Bonus to pay: {ending.bonus}." if ending.bonus else ""
+        bonus = f" {ending.bonus}." if ending.bonus else ""
         early = f"Stopped early: {ending.stopped_because}. It can be continued."
         say(self.outcome, f"{early if ending.stopped_because else 'The session is saved.'}{bonus}")
         self.fail("\n".join(ending.problems))

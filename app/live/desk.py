@@ -233,6 +233,11 @@ class Desk:
         with self._lock:
             self._write = refuse
 
+    def raw_saved(self) -> None:
+        with self._lock:
+            self._update(saved=True)
+            self.tell("The raw data is saved. Fitting the models.")
+
     def report_ready(self, report: Path) -> None:
         with self._lock:
             self._update(report=report)

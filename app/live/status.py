@@ -49,6 +49,7 @@ class Status:
     unworded_notes: tuple[float, ...] = ()
     stop_reason: str | None = None
     ended: bool = False
+    saved: bool = False
     report: Path | None = None
     news: tuple[str, ...] = ()
     """Everything that the operator has been told, in order."""

@@ -84,7 +84,14 @@ def conduct(
             fitter.send("fit")
         problems = _finish(sitting, fitter, take.desk)
     bonuses = only(Bonus, read_events(session.events))
-    bonus = f"{sum(b.amount for b in bonuses):.2f} {bonuses[0].currency}" if bonuses else None
+    bonus = None
+    if bonuses:
+        lead = (
+            "Bonus so far, which a continued session includes"
+            if stopped_because
+            else "Bonus to pay"
+        )
+        bonus = f"{lead}: {sum(b.amount for b in bonuses):.2f} {bonuses[0].currency}"
     return Ending(stopped_because, take.desk.status.report, bonus, problems)
 
 
@@ -189,7 +196,7 @@ class _Take:
 
 def _finish(sitting: Sitting, fitter: Child, desk: Desk) -> tuple[str, ...]:
     session, problems = sitting.session, []
-    desk.tell("The raw data is saved. Fitting the models.")
+    desk.raw_saved()
     try:
         fitter.receive()
         desk.report_ready(session.report)

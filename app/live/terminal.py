@@ -41,7 +41,7 @@ def run_in_terminal(sitting: Sitting, rehearsal: Rehearsal | None, listens: bool
     finally:
         terminal.close()
     if ending.bonus:
-        typer.echo(f"Bonus to pay: {ending.bonus}")
+        typer.echo(ending.bonus)
     problems = list(ending.problems)
     if ending.stopped_because:
         problems.insert(
@@ -63,8 +63,7 @@ class Terminal:
 
     def attend(self, desk: Desk, _: Monitor | None) -> None:
         desk.waits_for_operator = self._waits
-        # In a thread, since the handler may interrupt code that holds one of the desk's locks.
-        signal.signal(signal.SIGINT, lambda *_: threading.Thread(target=_give_up(desk)).start())
+        signal.signal(signal.SIGINT, lambda *_: _interrupt(desk))
         self._printer = threading.Thread(target=self._print, args=(desk,), daemon=True)
         self._printer.start()
         if self._listens:
@@ -128,12 +127,15 @@ def _listen(desk: Desk) -> None:
     desk.leave()
 
 
-def _give_up(desk: Desk) -> Callable[[], None]:
+def _interrupt(desk: Desk) -> None:
     def stop() -> None:
         desk.stop("Ctrl-C was pressed")
         desk.leave()
 
-    return stop
+    if desk.status.saved:
+        raise KeyboardInterrupt
+    # In a thread, since the handler may have interrupted code that holds one of the desk's locks.
+    threading.Thread(target=stop).start()
 
 
 def _worded(prompt: Prompt) -> str:

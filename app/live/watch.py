@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Self
 
 from pulseprior.acquisition import lsl
@@ -25,6 +26,7 @@ from pulseprior.events import RecordingAdded
 START_TIMEOUT_S = 60.0
 RESTART_PAUSE_S = 1.0
 LEAD_CHECK_EVERY_S = 0.5
+STUCK_S = 3.0
 CONTEXT_S = 5.0
 """ECG from before a block that helps to find its first beats."""
 
@@ -43,7 +45,8 @@ class SignalWatch:
         self._monitor, self._journal, self._desk = monitor, journal, desk
         self._part = 0
         self._stream_subjects: set[str] = set()
-        self._checked_s = self._started_s = 0.0
+        self._size = 0
+        self._checked_s = self._started_s = self._grew_s = self._stuck_s = 0.0
         self._recording_since_s: float | None = None
         self._recorder = self._start_recorder()
 
@@ -73,19 +76,35 @@ class SignalWatch:
                 self._desk.alarm(self._stream_subjects.pop(), None)
             if lsl.now() - self._started_s > RESTART_PAUSE_S:
                 self._recorder = self._start_recorder()
-        if "ecg" in self._monitor.located and lsl.now() - self._checked_s > LEAD_CHECK_EVERY_S:
+        if lsl.now() - self._checked_s > LEAD_CHECK_EVERY_S:
             self._checked_s = lsl.now()
             self._desk.alarm("ECG", lead_problem(self._monitor.recent("ecg", LEAD_WINDOW_S)))
+            self._check_saving()
 
     def verdict(self, start_s: float, end_s: float) -> Verdict | None:
         """None while the block's last samples may still be on their way."""
         if self._recording_since_s is None or self._recording_since_s > start_s:
             return Verdict(False, "the recorder was down for a part of the block")
+        if self._stuck_s > start_s:
+            return Verdict(False, "the recording was not being saved for a part of the block")
         start_s = max(start_s, end_s - KEPT_S + 2 * CONTEXT_S)  # a long rest is judged by its end
         ecg = self._monitor.recent("ecg", lsl.now() - start_s + CONTEXT_S)
         if ecg.end_s < end_s + 0.3 and lsl.now() < end_s + 2.0:
             return None
         return judge_block(find_heartbeats(ecg), start_s, end_s)
+
+    def _check_saving(self) -> None:
+        """A stuck recorder is not restarted: behind a slow disk, it still holds the samples."""
+        size = self._size
+        with suppress(OSError):
+            size = self._sitting.session.recording(self._take, self._part).stat().st_size
+        expected = self._recording_since_s and self._monitor.silent_for_s("ecg") < 1
+        if size != self._size or not expected:
+            self._size, self._grew_s = size, lsl.now()
+        if stuck := lsl.now() - self._grew_s > STUCK_S:
+            self._stuck_s = lsl.now()
+        problem = "nothing is reaching the disk. If this lasts, stop and resume the session"
+        self._desk.alarm("Recording", problem if stuck else None)
 
     def _start_recorder(self) -> Child:
         self._part += 1

@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import pyxdf
-from liverun import ALIEN, REST, TAPPING, Lab, kill, now, without_desktop
+from liverun import ALIEN, FAKETIME, REST, TAPPING, Lab, kill, now, with_date_from, without_desktop
 
+from pulseprior.acquisition.synthetic import SyntheticHeart
+from pulseprior.app.derive.signals import load_signals
 from pulseprior.app.derive.takes import only
 from pulseprior.app.virtual import has_null_sink, has_virtual_screen, virtual_screen
 from pulseprior.checksums import changed_files
 from pulseprior.eventlog import read_events
-from pulseprior.events import Alarm, BlockStart, Diagnostics, TakeEnd, Tap, Trial
+from pulseprior.events import Alarm, BlockEnd, BlockStart, Diagnostics, TakeEnd, Tap, Tone, Trial
 from pulseprior.files import read_tsv
 from pulseprior.manifest import read_manifest
 from pulseprior.protocols.schema import Plan, Protocol
@@ -119,6 +121,43 @@ def test_a_dead_stream_raises_the_alarm_comes_back_and_the_block_is_repeated(pul
     first, second = read_tsv(lab.session.study.table("tapping")).itertuples()
     assert (first.counts, first.decision_reason) == (0, "the cable came out")
     assert (second.counts, second.verdict) == (1, "usable")
+
+
+def test_a_frozen_recorder_raises_the_alarm_and_catches_up(tmp_path):
+    lab = Lab(tmp_path, [REST.format(8)])
+    with lab.start("--simulate") as run:
+        run.until(lambda: run.events(BlockStart))
+        recorder = run.member("recorder")
+        recorder.suspend()
+        run.until(lambda: "nothing is reaching the disk" in run.output)
+        recorder.resume()
+        assert run.end() == 0, run.output
+    assert "Rest, run 1: repeat" in run.output
+    assert np.isfinite(load_signals(lab.session, lab.events())[1]["ecg"].samples).all()
+
+
+@pytest.mark.skipif(not FAKETIME, reason="needs libfaketime")
+def test_a_step_of_the_wall_clock_in_a_block_moves_no_tap_and_no_beat(tmp_path):
+    lab, offset = Lab(tmp_path, [TAPPING.format(8, ["tone"])]), tmp_path / "offset"
+    # libfaketime breaks Python's own sleep.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import select, time\ntime.sleep = lambda s: select.select([], [], [], s) and None"
+    )
+    faked = without_desktop() | with_date_from(offset) | {"PYTHONPATH": str(tmp_path)}
+    with lab.start("--simulate", env=faked) as run:
+        run.until(lambda: run.events(Tap))
+        offset.write_text("-3600")
+        assert run.end() == 0, run.output
+    # The trigger line is timed by this process, whose clocks were left alone.
+    for kind, code in ((Tap, 6), (Tone, 5)):
+        seen_s = [t for t, sent in lab.triggers if sent == code]
+        lags_s = np.subtract(seen_s, [event.t for event in run.events(kind)])
+        assert -0.002 < lags_s.min() <= lags_s.max() < 2
+    ((start,), beats_s) = run.events(BlockStart), read_tsv(lab.session.beats)["time_s"]
+    assert run.events(BlockEnd)[0].t - start.t == pytest.approx(8)
+    true_intervals_s = np.diff(SyntheticHeart().beats(0, 200))
+    stretches = np.lib.stride_tricks.sliding_window_view(true_intervals_s, len(beats_s) - 3)
+    assert np.abs(stretches - np.diff(beats_s)[1:-1]).max(axis=1).min() < 0.001
 
 
 @pytest.fixture

@@ -2,13 +2,13 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import device_probes
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from liverun import FAKETIME, with_date_from
 
 from pulseprior.app.processes import Child
 from pulseprior.app.virtual import has_virtual_screen, virtual_screen
@@ -20,7 +20,6 @@ from pulseprior.tasks.psychopy_adapter.clock import PsychopyClock
 from pulseprior.tasks.psychopy_adapter.keys import PsychopyKeys, key_codes, psychopy_keyboard
 from pulseprior.tasks.psychopy_adapter.ptb_queue import would_crash
 
-FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 ROUNDING_S = 0.002
 DOWN, UP = ("space", True), ("space", False)
 
@@ -80,12 +79,9 @@ def test_a_press_is_stamped_when_it_happens_and_not_when_it_is_polled(scenes):
 @pytest.mark.live
 @pytest.mark.skipif(not FAKETIME, reason="needs libfaketime")
 def test_steps_of_the_wall_clock_move_no_stamp(screen, backend, tmp_path, monkeypatch):
-    offset = tmp_path / "offset"  # only the child's idea of the date changes
-    offset.write_text("+0000")
-    monkeypatch.setenv("LD_PRELOAD", str(FAKETIME))
-    monkeypatch.setenv("FAKETIME_TIMESTAMP_FILE", str(offset))
-    monkeypatch.setenv("FAKETIME_NO_CACHE", "1")
-    monkeypatch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
+    offset = tmp_path / "offset"
+    for name, value in with_date_from(offset).items():
+        monkeypatch.setenv(name, value)
     probe = device_probes.press_while_the_date_jumps
     with Child("keyboard", probe, backend, offset, environment=screen) as child:
         start_s, events, end_s, date_moved_s, facts = child.receive(60)
