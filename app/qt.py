@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -41,6 +42,13 @@ def plain_label(text: str = "") -> QLabel:
     return label
 
 
+class Dots(pg.ScatterPlotItem):  # type: ignore[misc]
+    """They let a click through to the plot; pyqtgraph's own keep it."""
+
+    def mouseClickEvent(self, event: Any) -> None:
+        event.ignore()
+
+
 class BadBands(pg.BarGraphItem):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(x0=[0], x1=[0], y0=0, y1=1, pen=pg.mkPen(None), brush=f"{VERMILION}30")
@@ -71,8 +79,8 @@ class TracePlot(pg.PlotWidget):  # type: ignore[misc]
         self._heartbeats: Heartbeats | None = None
         self.bad = BadBands()
         self.curve = pg.PlotCurveItem(pen=INK)
-        self.normal = pg.ScatterPlotItem(symbol="o", size=10, pen=None, brush=BLUE)
-        self.ectopic = pg.ScatterPlotItem(symbol="d", size=14, pen=None, brush=ORANGE)
+        self.normal = Dots(symbol="o", size=10, pen=None, brush=BLUE)
+        self.ectopic = Dots(symbol="d", size=14, pen=None, brush=ORANGE)
         for item in (self.bad, self.curve, self.normal, self.ectopic):
             self.addItem(item)
         self.sigXRangeChanged.connect(self._draw)

@@ -52,9 +52,12 @@ def press(window, key, modifier="NoModifier"):
 def stroke(window, down_s, up_s=None, modifier="NoModifier", plot="trace"):
     widget, held = getattr(window, plot), Qt.KeyboardModifier[modifier]
     view = widget.getViewBox()
+    # People aim at the dots.
+    xs, heights = (widget.normal if plot == "trace" else widget.dots).getData()
+    height = heights[np.abs(xs + window.trace.origin_s - down_s).argmin()]
 
     def at(time_s):
-        place = QPointF(time_s - window.trace.origin_s, np.mean(view.viewRange()[1]))
+        place = QPointF(time_s - window.trace.origin_s, height)
         return widget.mapFromScene(view.mapViewToScene(place))
 
     QTest.mouseMove(widget.viewport(), at(down_s))

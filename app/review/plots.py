@@ -10,7 +10,7 @@ from PyQt6.QtCore import Qt, pyqtSignal
 
 from pulseprior.acquisition.beats import Heartbeats
 from pulseprior.acquisition.beats.noise import LONGEST_PAUSE_S
-from pulseprior.app.qt import BLUE, GREEN, INK, BadBands, TracePlot
+from pulseprior.app.qt import BLUE, GREEN, INK, BadBands, Dots, TracePlot
 
 TIME_LABEL = "Seconds from the start of the block"
 
@@ -60,7 +60,7 @@ class EditablePlot(TracePlot):
         self.setMouseEnabled(x=True, y=False)
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.setLabel("bottom", TIME_LABEL)
-        self._edited = pg.ScatterPlotItem(symbol="o", size=20, pen=pg.mkPen(GREEN), brush=None)
+        self._edited = Dots(symbol="o", size=20, pen=pg.mkPen(GREEN), brush=None)
         self.addItem(self._edited)
 
     def show_edited(self, times_s: list[float]) -> None:
@@ -88,9 +88,10 @@ class IntervalPlot(pg.PlotWidget):  # type: ignore[misc]
         self._origin_s = 0.0
         self._bad = BadBands()
         self._in_view = pg.LinearRegionItem(movable=False, brush=f"{BLUE}20", pen=BLUE)
-        self.addItem(self._bad)
-        self.addItem(self._in_view)
-        self._line = self.plot(pen=INK, symbol="o", symbolSize=5, symbolPen=None, symbolBrush=BLUE)
+        self._line = pg.PlotCurveItem(pen=INK)
+        self.dots = Dots(symbol="o", size=5, pen=None, brush=BLUE)
+        for item in (self._bad, self._in_view, self._line, self.dots):
+            self.addItem(item)
 
     def show_block(self, beats: Heartbeats) -> None:
         self._origin_s = beats.start_s
@@ -99,7 +100,8 @@ class IntervalPlot(pg.PlotWidget):  # type: ignore[misc]
         # An interval across a long gap would flatten all the others.
         shown = intervals_ms < 1000 * LONGEST_PAUSE_S
         intervals_ms = intervals_ms[shown]
-        self._line.setData(ends_s[shown], intervals_ms)
+        for item in (self._line, self.dots):
+            item.setData(ends_s[shown], intervals_ms)
         low, high = (intervals_ms.min(), intervals_ms.max()) if shown.any() else (600, 1000)
         self._bad.show_stretches(beats.bad, beats.start_s, low - 50, high + 50)
         duration_s = beats.end_s - beats.start_s

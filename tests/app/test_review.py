@@ -16,6 +16,7 @@ from pulseprior.files import read_tsv
 from pulseprior.study import Study
 
 BEATS = HEART.beats(5, 15)
+LATE_BEAT_S = HEART.beats(50, 52)[0]
 CTRL = "ControlModifier"
 
 
@@ -51,7 +52,7 @@ def test_beats_are_corrected_with_the_mouse_and_closing_refits(session):
         study,
         ("press", "D"),
         ("stroke", BEATS[2] + 0.4),
-        ("stroke", BEATS[2] + 0.03),
+        ("stroke", BEATS[2] + 0.01),
         ("press", "A"),
         ("stroke", BEATS[3] + 0.02),
         ("stroke", BEATS[2] - 0.03),
@@ -65,7 +66,7 @@ def test_beats_are_corrected_with_the_mouse_and_closing_refits(session):
         ("press", "G"),
         ("stroke", 6, 10),
         ("press", "Right"),
-        ("stroke", 50, None, "NoModifier", "intervals"),
+        ("stroke", LATE_BEAT_S, None, "NoModifier", "intervals"),
         ("press", "N"),
     )
     opened, missed, deleted, _, doubled, added, _, moved, undone, redone, *rest = seen
@@ -81,7 +82,7 @@ def test_beats_are_corrected_with_the_mouse_and_closing_refits(session):
     assert "marked bad in review" in marked["verdict"]
     assert "usable" in cleared["verdict"]
     assert turned["view_s"] == pytest.approx((13, 23))
-    assert jumped["view_s"] == pytest.approx((45, 55), abs=0.2)
+    assert jumped["view_s"] == pytest.approx((LATE_BEAT_S - 5, LATE_BEAT_S + 5), abs=0.2)
     assert doubted["view_s"] == pytest.approx((5, 15), abs=0.1)
 
     table = study.table("tapping").read_bytes()
