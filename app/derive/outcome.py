@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pulseprior import __version__
+import pulseprior
 from pulseprior.files import write_text
 from pulseprior.study import Session
 
@@ -26,7 +28,7 @@ def inputs_of(session: Session) -> list[Any]:
     """Changes whenever the session has to be derived again."""
     paths = [*sorted(session.raw.iterdir()), *filter(Path.exists, [session.corrections])]
     stamps = [[path.name, (stat := path.stat()).st_size, stat.st_mtime_ns] for path in paths]
-    return [__version__, session.stem, *stamps]
+    return [_code_digest(), session.stem, *stamps]
 
 
 def read_outcome(session: Session) -> Outcome | None:
@@ -51,6 +53,19 @@ def store_outcome(session: Session, outcome: Outcome) -> None:
             if path.parent in (session.bids, session.derived):
                 path.unlink(missing_ok=True)
     write_text(_path(session), json.dumps(asdict(outcome)))
+
+
+@cache
+def _code_digest() -> str:
+    """An update from git need not change the version, and one study must not mix two methods."""
+    root, digest = Path(pulseprior.__file__).parent, hashlib.sha256()
+    folders = ("acquisition", "modelling", "reports", "app/derive")
+    for path in sorted(
+        [*root.glob("*"), *(p for name in folders for p in (root / name).rglob("*"))]
+    ):
+        if path.suffix in (".py", ".html"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 def _path(session: Session) -> Path:
