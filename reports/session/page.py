@@ -25,6 +25,7 @@ from pulseprior.reports.chart import Chart
 from pulseprior.reports.page import render
 
 Row = Mapping[str, Any]
+_FILTERS = {"ecg": "ECG filter", "ppg": "PPG filter", "respiration": "Respiration filter"}
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _delays(take: TakeStart) -> dict[str, Delay]:
     filters = {"ecg": Delay(), **delays.filters}
     return {
         "Signal path": delays.signal,
-        **{f"{role.upper()} filter": delay for role, delay in filters.items()},
+        **{name: filters[role] for role, name in _FILTERS.items() if role in filters},
         "Sound": delays.sound,
         "Key": delays.key,
     }
