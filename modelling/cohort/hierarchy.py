@@ -61,7 +61,7 @@ class Hierarchy:
 
     @cached_property
     def n_repeats(self) -> Floats:
-        return np.bincount(self.person).astype(float) - 1
+        return np.asarray(np.bincount(self.person) - 1, float)
 
     @cached_property
     def _share(self) -> Floats:

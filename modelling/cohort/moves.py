@@ -171,7 +171,7 @@ def _draw_steps(random: Generator, prior_sd: Floats) -> Floats:
     """Along one parameter, as a mode may be wide in one and narrow in the rest; of many sizes."""
     size = np.minimum(prior_sd, WALK_SD) * np.exp(random.uniform(-2, 1.5, prior_sd.shape[1:]))
     along = random.choice(len(size), prior_sd.shape[1:], p=WALK_SHARES)
-    return random.normal(0, size * np.equal.outer(range(len(size)), along), size.shape)
+    return np.where(np.equal.outer(range(len(size)), along), random.normal(0, size), 0)
 
 
 def _draw_wide(random: Generator, shape: tuple[int, ...]) -> Floats:
