@@ -54,7 +54,7 @@ def render(template: str, **content: object) -> str:
 
 
 def number(value: float | None, digits: int = 2) -> str:
-    return MISSING if value is None or math.isnan(value) else f"{value:.{digits}f}"
+    return MISSING if value is None or math.isnan(value) else f"{value:z.{digits}f}"
 
 
 def _svg_uri(svg: str) -> str:
