@@ -182,6 +182,9 @@ def _left_out_parts(left_out: pd.DataFrame) -> Sequence[Part]:
         return ["None."]
     shown = laid_out(left_out, CELL, {"Why": left_out["reason"]})
     return [
-        Notice(f"Left out of the cohort model: {_named(left_out)}."),
+        *(
+            Notice(f"Left out of the cohort model: {_named(rows)} ({reason}).")
+            for reason, rows in left_out.groupby("reason", sort=False)
+        ),
         Table("left_out", "Sessions that are not in the model.", left_out, shown),
     ]

@@ -121,7 +121,7 @@ def _retest_scatters(rows: pd.DataFrame, table: pd.DataFrame) -> str:
     across = min(len(table), PANELS_ACROSS)
     down = math.ceil(len(table) / across)
     with figure_style():
-        figure = Figure((WIDTH_IN * across / PANELS_ACROSS, 1.95 * down), layout="constrained")
+        figure = Figure((WIDTH_IN * across / PANELS_ACROSS, 2.1 * down), layout="constrained")
         for place, (condition, measure) in enumerate(table[["condition", "measure"]].to_numpy(), 1):
             pairs = visit_scores(rows[rows["condition"] == condition], measure).iloc[:, :2].dropna()
             first, second = pairs.to_numpy().T
@@ -131,8 +131,8 @@ def _retest_scatters(rows: pd.DataFrame, table: pd.DataFrame) -> str:
             axes.plot(first, second, "o", color=BLUE, markersize=3, alpha=0.6, markeredgewidth=0)
             r = signed(pairs.corr().iloc[0, 1])
             axes.set_title(
-                f"{label(in_condition(measure, condition), short=True)}, r = {r}", fontsize=9
+                f"{label(in_condition(measure, condition), short=True)}\nr = {r}", fontsize=9
             )
             axes.set(xlabel=pairs.columns[0], ylabel=pairs.columns[1])
-            axes.locator_params(nbins=3)
+            axes.locator_params(nbins=2)
         return to_svg(figure)
