@@ -110,11 +110,14 @@ def row(title, job, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
+    parser.add_argument("--full", action="store_true", help="Let 437 people run to convergence.")
+    arguments = parser.parse_args()
+    quick = arguments.quick
+    simulated_s = 10 if quick else None if arguments.full else 200
     print("| Cohort | Seconds | Worst bulk ESS | Worst R-hat | ESS per second | Peak GB |")
     print("|---|---|---|---|---|---|")
     for n_people in (10,) if quick else (45, 437):
-        row(f"{n_people} × 4 simulated", ours, simulated_trials(n_people), 10 if quick else None)
+        row(f"{n_people} × 4 simulated", ours, simulated_trials(n_people), simulated_s)
     if not DATA.is_dir():
         print(f"\nSkipped the comparison with NUTS: there is no {DATA}.")
         return
