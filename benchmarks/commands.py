@@ -21,7 +21,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from labfiles import Sitting, trials
 from liverun import without_desktop
 
+from pulseprior.app.derive.takes import only
 from pulseprior.app.virtual import virtual_screen
+from pulseprior.eventlog import read_events
+from pulseprior.events import StepEnd
+from pulseprior.study import Study
 
 HERE = Path(__file__).parent
 Job = tuple[str, list[str]]
@@ -119,6 +123,13 @@ def fixed_jobs() -> Iterator[Job]:
     yield "`demo`, which is `run demo --simulate`", command("demo")[1]
 
 
+def report_wait_s(folder: Path) -> float:
+    (session,) = Study(folder / "demo-study").sessions()
+    events = read_events(session.events)
+    until_closed_s = events[-1].t - only(StepEnd, events)[-1].t
+    return until_closed_s + session.report.stat().st_mtime - session.events.stat().st_mtime
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
@@ -141,6 +152,7 @@ def main() -> None:
         print("\n| Command | |\n|---|---|")
         for job in fixed_jobs():
             print(f"| {job[0]} | {timed(job, Path(scratch))} |", flush=True)
+        print(f"| From its last response to its report | {report_wait_s(Path(scratch)):.1f} s |")
 
 
 if __name__ == "__main__":
