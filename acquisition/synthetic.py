@@ -117,7 +117,7 @@ def _ecg_shape() -> tuple[Floats, Floats]:
 @cache
 def _pulse_shape() -> tuple[Floats, Floats]:
     """The rise starts straight, so that the minimum and the tangent give the same foot."""
-    lag_s = np.arange(0, 1.6, 10 * _SHAPE_STEP_S)
+    lag_s = np.arange(0, 1.6, 10 * _SHAPE_STEP_S, dtype=np.float64)
     rise = np.cumsum(np.interp(lag_s, [0, 0.06, 0.16], [1, 1, 0]))
     after_peak_s = np.hypot(np.maximum(lag_s - 0.12, 0), 0.05) - 0.05
     fall = np.exp(-after_peak_s / 0.4) * (1 - (lag_s / lag_s[-1]) ** 4)

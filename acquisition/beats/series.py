@@ -57,7 +57,7 @@ def windows(values: Values | Mask, centres: Indices, reach: int) -> Values:
     width = min(2 * reach + 1, len(values))
     last = len(values) - width
     rows: Values = np.ndarray((last + 1, width), packed.dtype, packed, strides=packed.strides * 2)
-    return rows[np.maximum(np.minimum(centres - reach, last), 0)]
+    return np.asarray(rows[np.maximum(np.minimum(centres - reach, last), 0)])
 
 
 def running_quantile(values: Values, reach: int, share: float = 0.5) -> Values:

@@ -94,7 +94,7 @@ def push_ends(stamps: Floats, period_s: float) -> Indexes:
 
 def lowest_by_group(level: Floats, groups: Indexes) -> Indexes:
     """Where each group is lowest. Group numbers must not fall."""
-    return np.lexsort((level, groups))[np.flatnonzero(np.diff(groups, prepend=-1))]
+    return np.asarray(np.lexsort((level, groups))[np.flatnonzero(np.diff(groups, prepend=-1))])
 
 
 def _lowest_by_window(values: Floats, size: int) -> Indexes:

@@ -177,7 +177,7 @@ def _draw_steps(random: Generator, prior_sd: Floats) -> Floats:
 def _draw_wide(random: Generator, shape: tuple[int, ...]) -> Floats:
     """Points whose coordinates run along the first axis."""
     sd = np.where(random.random(shape[1:]) < WIDE_SHARE, WIDE_SD, 1)
-    return sd * random.standard_normal(shape)
+    return np.asarray(sd * random.standard_normal(shape))
 
 
 def _log_wide(z: Floats) -> Floats:
