@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from arviz import InferenceData
 
 TOO_FEW_PEOPLE, ON_SPIKES = "too_few_people", "caught_on_spikes"
-LEAST_BUDGET_S, BUDGET_PER_SESSION_S = 160.0, 0.85
+LEAST_BUDGET_S, BUDGET_PER_SESSION_S = 480.0, 0.85
 PROGRESS_STEPS = 1000
 
 

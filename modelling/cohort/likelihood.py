@@ -17,16 +17,21 @@ from pulseprior.signals import Floats
 class SessionErrors:
     def __init__(self, packed: Packed) -> None:
         self.n_scored = packed.n_scored
-        self._circular = packed.circular
+        self._packed = packed
         with jax.enable_x64(True):
             self._trials = jax.device_put(
                 (packed.outcome, packed.prediction, packed.scored, packed.fresh, packed.length)
             )
 
+    def __reduce__(self) -> tuple[type[SessionErrors], tuple[Packed]]:
+        return SessionErrors, (self._packed,)  # JAX would unpickle its arrays in 32 bits
+
     def __call__(self, values: Floats) -> Floats:
         """Sums of squared errors at [parameter, point, session]; infinite if the filter fails."""
         with jax.enable_x64(True):
-            errors = np.asarray(_errors(values[: len(HGF.free)], self._trials, self._circular))
+            errors = np.asarray(
+                _errors(values[: len(HGF.free)], self._trials, self._packed.circular)
+            )
         return np.where(np.isnan(errors), np.inf, errors)
 
 

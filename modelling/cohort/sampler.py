@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +16,7 @@ from pulseprior.modelling.cohort.drags import Drag
 from pulseprior.modelling.cohort.hierarchy import GROUP_MEAN_PRIOR, PARAMETERS, Group, Hierarchy
 from pulseprior.modelling.cohort.likelihood import SessionErrors
 from pulseprior.modelling.cohort.ridge import Ridge
+from pulseprior.modelling.cohort.worker import in_own_process
 from pulseprior.modelling.prediction.packing import Packed
 from pulseprior.signals import Floats
 
@@ -27,6 +29,8 @@ BATCH = 10
 DRAWS = 500
 """Kept of each chain, evenly spaced."""
 DISCARDED_SHARE = 0.25
+LONG_RUN = 80 * BATCH
+"""From this sweep on, a second process repays its start: sweeps take a third less time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,15 +117,17 @@ def sample(hierarchy: Hierarchy, packed: Packed, seed: int) -> Generator[History
     """The same history, a few sweeps longer each time. The draws depend on the seed alone."""
     errors, history = SessionErrors(packed), History()
     # The compiled filter runs outside Python's lock, so threads use two cores.
-    with ThreadPoolExecutor(len(STARTS)) as threads:
+    with ThreadPoolExecutor(len(STARTS)) as threads, ExitStack() as processes:
         ridge = Ridge.survey(errors, threads)
         randoms = np.random.default_rng(seed).spawn(len(STARTS))
-        runners = [
-            Runner(Chains.around(starts.T, hierarchy, errors, ridge, random))
+        runs: list[Callable[[int], list[tuple[Group, Floats]]]] = [
+            Runner(Chains.around(starts.T, hierarchy, errors, ridge, random)).run
             for starts, random in zip(STARTS, randoms, strict=True)
         ]
         while True:
-            for states in zip(*threads.map(lambda r: r.run(BATCH), runners), strict=True):
+            if history.n_sweeps == LONG_RUN:
+                runs[1:] = [processes.enter_context(in_own_process(run)) for run in runs[1:]]
+            for states in zip(*threads.map(lambda run: run(BATCH), runs), strict=True):
                 history.add(list(states))
             history.trim()
             yield history
