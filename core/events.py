@@ -14,6 +14,7 @@ from pydantic import Field, JsonValue
 from pulseprior.records import ChannelRef, Delays, Record, Role
 
 REST = "rest"
+PRACTICE = "practice"
 TAPPING_CONDITIONS = ("guessing", "tone", "no_guessing", "breath_hold")
 Choice = Literal["keep", "repeat", "skip"]
 

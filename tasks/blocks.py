@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from pulseprior.events import (
+    PRACTICE,
     REST,
     BlockDecision,
     BlockEnd,
@@ -23,7 +24,6 @@ from pulseprior.tasks.presenter import Frame, Input, Presenter, StepSkipped
 from pulseprior.tasks.screens import Declined
 from pulseprior.tasks.views import Block
 
-PRACTICE = "practice"
 BREATH_HOLD = "breath_hold"
 LATE_DELIVERY_S = 0.15
 """A press made just before the end may reach us just after it."""

@@ -11,10 +11,10 @@ from dataclasses import replace
 from typing import Literal
 
 from pulseprior.errors import UserError
-from pulseprior.events import REST, Instructions, Rating
+from pulseprior.events import PRACTICE, REST, Instructions, Rating
 from pulseprior.protocols.steps import RestStep, TappingStep
 from pulseprior.tasks import sounds
-from pulseprior.tasks.blocks import BREATH_HOLD, PRACTICE, Run, TimedBlock, until_settled
+from pulseprior.tasks.blocks import BREATH_HOLD, Run, TimedBlock, until_settled
 from pulseprior.tasks.history import History
 from pulseprior.tasks.ports import KeyEvent, Speaker
 from pulseprior.tasks.presenter import Input, Presenter

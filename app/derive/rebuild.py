@@ -11,11 +11,11 @@ import pandas as pd
 from pulseprior.app.derive.blocks import skipped_blocks
 from pulseprior.app.derive.measure import Measured, measure
 from pulseprior.app.derive.outcome import Outcome, inputs_of, store_outcome
-from pulseprior.app.derive.takes import is_finished, only
+from pulseprior.app.derive.takes import is_finished, only, total_bonus
 from pulseprior.app.derive.tapping import Row, add_fits, describe_skipped
 from pulseprior.app.derive.trials import comprehension_passed
 from pulseprior.errors import UserError, explain
-from pulseprior.events import REST, Bonus, Exclusion, PredictionStart, QuestionnaireScores
+from pulseprior.events import PRACTICE, REST, Exclusion, PredictionStart, QuestionnaireScores
 from pulseprior.files import write_text, write_tsv
 from pulseprior.modelling import fit_prediction, predictive_check, trajectories
 from pulseprior.reports.session.charts import check_chart, trial_charts
@@ -87,7 +87,7 @@ def _fit_games(measured: Sequence[Measured]) -> dict[str, list[_FittedGame]]:
 
 def _write(found: Measured, games: Sequence[_FittedGame]) -> dict[str, list[Row]]:
     session, events = found.session, found.events
-    bonuses = only(Bonus, events)
+    bonus, currency = total_bonus(events)
     reasons = [e.reason for e in only(Exclusion, events) if e.condition is None]
     summary = {
         "status": "ok" if is_finished(events) else "unfinished",
@@ -95,13 +95,13 @@ def _write(found: Measured, games: Sequence[_FittedGame]) -> dict[str, list[Row]
         "protocol": (found.manifest.protocol or {}).get("name"),
         "excluded": reasons[0] if reasons else None,
         **found.rest,
-        "bonus": sum(bonus.amount for bonus in bonuses) if bonuses else None,
-        "currency": bonuses[0].currency if bonuses else None,
+        "bonus": bonus,
+        "currency": currency,
     }
     for game in games:
         game.row["n_missed"] = int(game.trials["prediction"].isna().sum())
         game.row["comprehension_passed"] = comprehension_passed(events, game.start.condition)
-    skipped = [d for d in skipped_blocks(events) if d.condition not in (REST, "practice")]
+    skipped = [d for d in skipped_blocks(events) if d.condition not in (REST, PRACTICE)]
     rows = {
         "sessions": [summary],
         "tapping": [*(run.row for run in found.runs), *map(describe_skipped, skipped)],

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pulseprior.events import Event, TakeEnd, TakeStart
+from pulseprior.events import Bonus, Event, TakeEnd, TakeStart
 from pulseprior.records import Delays
 
 Kind = TypeVar("Kind")
@@ -30,6 +30,12 @@ def read_takes(events: Sequence[Event]) -> list[Take]:
 
 def is_finished(events: Sequence[Event]) -> bool:
     return any(end.finished for end in only(TakeEnd, events))
+
+
+def total_bonus(events: Sequence[Event]) -> tuple[float | None, str | None]:
+    """The amount over all steps and takes, and its currency. None if no step pays one."""
+    bonuses = only(Bonus, events)
+    return (sum(b.amount for b in bonuses), bonuses[0].currency) if bonuses else (None, None)
 
 
 def only(kind: type[Kind], events: Iterable[Event]) -> list[Kind]:

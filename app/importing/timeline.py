@@ -14,13 +14,13 @@ from pulseprior.acquisition.triggers import trigger_code
 from pulseprior.app.importing.columns import DEFAULT_CONDITION, is_condition
 from pulseprior.app.importing.marks import Mark, Source
 from pulseprior.errors import UserError
-from pulseprior.events import REST, TAPPING_CONDITIONS
+from pulseprior.events import PRACTICE, REST, TAPPING_CONDITIONS
 from pulseprior.tables import NUMBER, name_key
 
 MIN_BLOCK_S = 5.0
 MAX_BLOCKS = 200
 SKIP = "skip"
-_KNOWN = {name_key(name): name for name in (*TAPPING_CONDITIONS, REST, SKIP, "practice")}
+_KNOWN = {name_key(name): name for name in (*TAPPING_CONDITIONS, REST, SKIP, PRACTICE)}
 _EXAMPLES: dict[str, events.Event] = {
     "tap": events.Tap(t=0),
     "tone": events.Tone(t=0),
@@ -86,7 +86,7 @@ def read_timeline(sources: Sequence[Source], reading: Reading) -> tuple[list[Spa
             "No tap was found in any block. Name its marker or code with --tap, or give a table "
             f"with --events. If the participant never pressed, add --no-taps. {found}"
         )
-    spans = [s for s in _named(spans, reading.conditions) if s.condition not in (SKIP, "practice")]
+    spans = [s for s in _named(spans, reading.conditions) if s.condition not in (SKIP, PRACTICE)]
     if not spans:
         raise UserError("Every block is skipped or is practice. Name one with --conditions.")
     for span in spans:

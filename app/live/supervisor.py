@@ -15,7 +15,7 @@ from pulseprior.acquisition import lsl
 from pulseprior.acquisition.beats import Verdict
 from pulseprior.acquisition.lsl.monitor import Monitor
 from pulseprior.app.custody import backup
-from pulseprior.app.derive.takes import only
+from pulseprior.app.derive.takes import total_bonus
 from pulseprior.app.live.desk import Desk
 from pulseprior.app.live.journal import Journal
 from pulseprior.app.live.messages import Ended
@@ -29,7 +29,6 @@ from pulseprior.eventlog import read_events
 from pulseprior.events import (
     BlockEnd,
     BlockStart,
-    Bonus,
     Event,
     TakeEnd,
     TakeStart,
@@ -83,15 +82,15 @@ def conduct(
                 stopped_because = take.play(history, attend)
             fitter.send("fit")
         problems = _finish(sitting, fitter, take.desk)
-    bonuses = only(Bonus, read_events(session.events))
+    amount, currency = total_bonus(read_events(session.events))
     bonus = None
-    if bonuses:
+    if amount is not None:
         lead = (
             "Bonus so far, which a continued session includes"
             if stopped_because
             else "Bonus to pay"
         )
-        bonus = f"{lead}: {sum(b.amount for b in bonuses):.2f} {bonuses[0].currency}"
+        bonus = f"{lead}: {amount:.2f} {currency}"
     return Ending(stopped_because, take.desk.status.report, bonus, problems)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pulseprior.events import REST
+from pulseprior.events import PRACTICE, REST
 from pulseprior.tasks.art.games import INSET_BANDS, game_shapes, pointed_position
 from pulseprior.tasks.art.shapes import (
     BLUE,
@@ -25,7 +25,6 @@ from pulseprior.tasks.art.shapes import (
     backdrop,
     bar,
 )
-from pulseprior.tasks.blocks import PRACTICE
 from pulseprior.tasks.views import BACK, NEXT, SLIDER_SPAN, Block, Choice, Page, Scene, Slider, View
 
 PLAIN = backdrop("page_backdrop")

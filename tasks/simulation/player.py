@@ -6,9 +6,9 @@ import math
 from dataclasses import replace
 from random import Random
 
-from pulseprior.events import REST
+from pulseprior.events import PRACTICE, REST
 from pulseprior.protocols.sequences import separation
-from pulseprior.tasks.blocks import BREATH_HOLD, PRACTICE
+from pulseprior.tasks.blocks import BREATH_HOLD
 from pulseprior.tasks.marker import hold_for
 from pulseprior.tasks.ports import Hands, KeyEvent, PointerEvent, Stage
 from pulseprior.tasks.screens import DOUBLE_PRESS_S

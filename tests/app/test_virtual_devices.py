@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from liverun import is_running
 
 from pulseprior.app.virtual import (
     XtestHands,
@@ -28,13 +29,6 @@ with virtual_screen(), null_sink() as sink:
     print(sink["ALSA_CONFIG_PATH"], flush=True)
     input()
 """
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.live
