@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from pulseprior.events import (
@@ -38,25 +39,61 @@ class Run:
 
 
 def until_settled(
-    presenter: Presenter, history: History, step: int, condition: str, play: Callable[[Run], None]
+    presenter: Presenter,
+    history: History,
+    step: int,
+    condition: str,
+    play: Callable[[Run], bool],
+    rate: Callable[[Run], None] | None = None,
 ) -> None:
-    """Play runs of one condition until the operator keeps one, or skips it."""
+    """Play runs of one condition until the operator keeps one, or skips it.
+
+    `play` returns whether the run is complete, and only then is it rated. A run that an earlier
+    take completed is not played again.
+    """
     choice: Choice = "repeat"
+    whole = history.whole_undecided_run()
+    if whole and (whole.step, whole.condition) == (step, condition):
+        choice = _conclude(presenter, Run(step, condition, whole.run), rate)
     while choice == "repeat":
         presenter.hold_if_paused()
         run = Run(step, condition, history.next_run(condition))
         try:
-            answer = presenter.ask_operator(Question("before", condition, run.number))
-            if answer.choice != "skip":
-                play(run)
-                answer = presenter.ask_operator(Question("after", condition, run.number))
+            with _left_out_if_skipped(presenter, run):
+                answer = presenter.ask_operator(Question("before", condition, run.number))
+                complete = answer.choice != "skip" and play(run)
         except Declined:
             answer = Answer("skip", "the participant declined")
-        except StepSkipped as skipped:
-            decide(presenter, run, "skip", str(skipped))
-            raise
-        choice = "keep" if answer.choice == "go" else answer.choice
-        decide(presenter, run, choice, answer.reason)
+        if answer.choice == "skip":
+            decide(presenter, run, "skip", answer.reason)
+            return
+        choice = _conclude(presenter, run, rate if complete else None)
+
+
+def _conclude(presenter: Presenter, run: Run, rate: Callable[[Run], None] | None) -> Choice:
+    """Skipping the step during the ratings gives up the ratings, but not their block."""
+    skipped_ratings = None
+    try:
+        if rate:
+            rate(run)
+    except StepSkipped as skipped:
+        skipped_ratings = skipped
+    with _left_out_if_skipped(presenter, run):
+        answer = presenter.ask_operator(Question("after", run.condition, run.number))
+    choice = "keep" if answer.choice == "go" else answer.choice
+    decide(presenter, run, choice, answer.reason)
+    if skipped_ratings:
+        raise skipped_ratings
+    return choice
+
+
+@contextmanager
+def _left_out_if_skipped(presenter: Presenter, run: Run) -> Iterator[None]:
+    try:
+        yield
+    except StepSkipped as skipped:
+        decide(presenter, run, "skip", str(skipped))
+        raise
 
 
 def decide(presenter: Presenter, run: Run, choice: Choice, reason: str) -> None:

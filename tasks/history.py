@@ -7,12 +7,14 @@ from typing import TypeVar
 
 from pulseprior.events import (
     BlockDecision,
+    BlockEnd,
     BlockStart,
     Bonus,
     Comprehension,
     Event,
     ItemAnswer,
     QuestionnaireScores,
+    Rating,
     StepEnd,
     Trial,
 )
@@ -37,10 +39,17 @@ class History:
     def settled_conditions(self, step: int) -> set[str]:
         return {d.condition for d in self.of(BlockDecision, step) if d.choice != "repeat"}
 
-    def undecided_runs(self) -> list[BlockStart]:
-        decided = {(e.condition, e.run) for e in self._events if isinstance(e, BlockDecision)}
-        starts = [event for event in self._events if isinstance(event, BlockStart)]
-        return [start for start in starts if (start.condition, start.run) not in decided]
+    def broken_runs(self) -> list[BlockStart]:
+        """Those that were cut short, and that nobody has decided on."""
+        return [start for start in self._undecided_runs() if not self._completed(start)]
+
+    def whole_undecided_run(self) -> BlockStart | None:
+        """One that was played to its end, in a take that ended before the decision on it."""
+        return next(filter(self._completed, self._undecided_runs()), None)
+
+    def rated_scales(self, condition: str, run: int) -> set[str]:
+        ratings = [event for event in self._events if isinstance(event, Rating)]
+        return {r.scale for r in ratings if (r.condition, r.run) == (condition, run)}
 
     def has_started(self, condition: str, step: int) -> bool:
         return any(
@@ -52,3 +61,12 @@ class History:
         """Takes a new number each time. Runs count on through takes and repeated steps."""
         self._last_run[condition] = self._last_run.get(condition, 0) + 1
         return self._last_run[condition]
+
+    def _undecided_runs(self) -> list[BlockStart]:
+        decided = {(e.condition, e.run) for e in self._events if isinstance(e, BlockDecision)}
+        starts = [event for event in self._events if isinstance(event, BlockStart)]
+        return [start for start in starts if (start.condition, start.run) not in decided]
+
+    def _completed(self, start: BlockStart) -> bool:
+        ends = [event for event in self._events if isinstance(event, BlockEnd) and event.completed]
+        return any((end.condition, end.run) == (start.condition, start.run) for end in ends)

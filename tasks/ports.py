@@ -63,9 +63,10 @@ class Speaker(Protocol):
         """Start one mono buffer as soon as possible, in place of any that is playing."""
 
     def onset(self) -> float | None:
-        """When the backend says that buffer's first sample sounds; None until it has said."""
+        """When the backend says that buffer's first sample sounds; None until it has said.
 
-    def stop(self) -> None: ...
+        UserError if the speaker has stopped working.
+        """
 
 
 @dataclass(frozen=True)

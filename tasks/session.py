@@ -28,7 +28,7 @@ def run_session(
     """Return True if the protocol was finished, and False if it was stopped."""
     presenter, past = Presenter(stage, protocol.wording), History(history)
     schedule, sequences = protocol.schedule(plan.counterbalance), session_blocks(protocol, plan)
-    for start in past.undecided_runs():
+    for start in past.broken_runs():
         decide(presenter, Run(start.step, start.condition, start.run), "repeat", "interrupted")
     for index, step in enumerate(schedule):
         if past.of(StepEnd, index):

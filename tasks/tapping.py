@@ -30,12 +30,12 @@ SOUND_TIMEOUT_S = 5.0
 
 
 def run_rest(presenter: Presenter, history: History, index: int, step: RestStep) -> None:
-    def play(run: Run) -> None:
+    def play(run: Run) -> bool:
         text = presenter.say(presenter.wording.general.rest, seconds=f"{step.duration_s:g}")
         read(presenter, REST, Page(text, "rest"), condition=REST, then_start=True)
         presenter.hold_if_paused()
         view = Block(REST, "", duration_s=step.duration_s)
-        TimedBlock(presenter, run, view, presenter.now()).play()
+        return TimedBlock(presenter, run, view, presenter.now()).play()
 
     if REST not in history.settled_conditions(index):
         until_settled(presenter, history, index, REST, play)
@@ -52,16 +52,20 @@ class Tapping:
         self._breath_held_s = presenter.now() if history.has_started(BREATH_HOLD, index) else None
 
     def run(self) -> None:
-        settled = self._history.settled_conditions(self._index)
+        presenter, history, index = self._presenter, self._history, self._index
+        settled = history.settled_conditions(index)
         conditions = (PRACTICE,) * self._step.practice + self._step.conditions
-        if not settled:
-            read(self._presenter, "tapping", Page(self._words.introduction, "heart"))
+        if not settled and not history.whole_undecided_run():
+            read(presenter, "tapping", Page(self._words.introduction, "heart"))
         for condition in conditions:
-            if condition not in settled:
-                play = self._practice if condition == PRACTICE else self._block
-                until_settled(self._presenter, self._history, self._index, condition, play)
+            if condition in settled:
+                continue
+            if condition == PRACTICE:
+                until_settled(presenter, history, index, condition, self._practice)
+            else:
+                until_settled(presenter, history, index, condition, self._block, self._rate)
 
-    def _block(self, run: Run) -> None:
+    def _block(self, run: Run) -> bool:
         presenter, duration_s = self._presenter, self._step.duration_s
         text = presenter.say(getattr(self._words, run.condition), seconds=f"{duration_s:g}")
         view = Block(run.condition, presenter.say(self._words.eyes_closed), duration_s=duration_s)
@@ -73,13 +77,20 @@ class Tapping:
             read(presenter, run.condition, page, condition=run.condition, then_start=True)
             tones_s = sounds.tone_onsets(duration_s) if is_tone else ()
             block, waiting = self._start_with_chime(run, view, tones_s)
-        completed = block.play(waiting)
+        completed = block.play(waiting, fault=self._sound_fault if block.tones_s else str)
         if run.condition == BREATH_HOLD:
             self._breath_held_s = presenter.now()
         eyes_open = Page(presenter.say(self._words.eyes_open), "eye_open")
         presenter.wait(eyes_open, presenter.now() + sounds.STOP_CUE_S)
-        if completed:
-            self._rate(run)
+        return completed
+
+    def _sound_fault(self) -> str:
+        """Tones are logged when they are due, so a speaker that died would leave no other trace."""
+        try:
+            self._speaker.onset()
+        except UserError:
+            return "the speaker stopped during the block"
+        return ""
 
     def _start_with_chime(
         self, run: Run, view: Block, tones_s: tuple[float, ...]
@@ -129,7 +140,10 @@ class Tapping:
             "difficulty": words.difficulty,
             "intensity": words.tone_intensity if run.condition == "tone" else words.intensity,
         }
+        rated = self._history.rated_scales(run.condition, run.number)
         for scale, question in questions.items():
+            if scale in rated:
+                continue
             texts = question, words.lowest, words.highest, presenter.wording.general.slider_hint
             question, lowest, highest, hint = map(presenter.say, texts)
             response = mark_line(presenter, Slider("rating", question, lowest, highest, hint))
@@ -144,15 +158,17 @@ class Tapping:
                 )
             )
 
-    def _practice(self, run: Run) -> None:
+    def _practice(self, run: Run) -> bool:
         presenter, words = self._presenter, self._words
         read(presenter, PRACTICE, Page(words.practice, "tone"), condition=PRACTICE, then_start=True)
         view = Block(PRACTICE, presenter.say(words.practice_running), duration_s=PRACTICE_S)
         block, waiting = self._start_with_chime(run, view, PRACTICE_TONES_S)
-        if block.play(waiting, fault=lambda: practice_fault(block.tones_s, block.taps_s)):
+        passed = block.play(waiting, fault=lambda: practice_fault(block.tones_s, block.taps_s))
+        if passed:
             presenter.wait(view, presenter.now() + sounds.STOP_CUE_S)
         else:
             read(presenter, "practice_failed", Page(words.practice_failed, "pause"))
+        return passed
 
 
 def practice_fault(tones_s: tuple[float, ...], taps_s: list[float]) -> str:

@@ -59,6 +59,7 @@ class Desk:
         self._question: Question | None = None
         self._alarms: dict[str, str] = {}
         self._latest: BlockStart | None = None
+        self._taken_over: tuple[str, int] | None = None
         self._letters = 0
         self._block_is_due = False
         self._pause_outlasts_prompt = False
@@ -199,6 +200,14 @@ class Desk:
             self.tell(f"{judged}.")
             self._consider()
 
+    def take_over(self, start: BlockStart, verdict: Verdict) -> None:
+        """A whole run from an earlier take. Only the operator knows what else happened in it."""
+        with self._lock:
+            self._taken_over = start.condition, start.run
+            if start.condition in TAPPING_CONDITIONS:
+                self._latest = start
+            self.judged(start.condition, start.run, verdict)
+
     def alarm(self, subject: str, problem: str | None) -> None:
         """Raise a subject's alarm, or with no problem, clear it."""
         with self._lock:
@@ -275,7 +284,8 @@ class Desk:
                 prompt = Prompt(
                     f"{judged}.", ("keep", "repeat", "skip"), reason=judged.verdict.reason
                 )
-                return prompt, self.asks_after_each_block or not judged.verdict.usable
+                doubtful = key == self._taken_over or not judged.verdict.usable
+                return prompt, doubtful or self.asks_after_each_block
         return None, False
 
     def _drop_question(self) -> None:

@@ -22,7 +22,7 @@ from pulseprior.app.live.messages import Ended
 from pulseprior.app.live.planning import Sitting
 from pulseprior.app.live.preparing import START_TIMEOUT_S, Prepared, prepare, start_fitter
 from pulseprior.app.live.rehearsal import Rehearsal
-from pulseprior.app.live.watch import SignalWatch
+from pulseprior.app.live.watch import SignalWatch, recorded_verdict
 from pulseprior.app.processes import Child
 from pulseprior.errors import UserError
 from pulseprior.eventlog import read_events
@@ -36,6 +36,7 @@ from pulseprior.events import (
 )
 from pulseprior.rawsession import creating, extending, next_take, require_unchanged
 from pulseprior.study import Session, Study
+from pulseprior.tasks.history import History
 
 TICK_S = 0.05
 LEAST_FREE_BYTES = 20e6
@@ -110,6 +111,8 @@ class _Take:
         """Return why it stopped early, if it did."""
         sitting, monitor, take = self._sitting, self._prepared.monitor, next_take(history)
         today = datetime.date.today().isoformat()
+        if whole := History(history).whole_undecided_run():
+            self.desk.take_over(whole, recorded_verdict(sitting.session, history, whole))
         start = TakeStart(t=lsl.now(), take=take, delays=sitting.rig.delays(), date=today)
         self._journal.write([start, self._prepared.devices])
         with ExitStack() as recording:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -13,15 +14,19 @@ from pulseprior.acquisition.beats import (
     judge_block,
     lead_problem,
 )
+from pulseprior.acquisition.beats.heartbeats import NOT_RECORDED
 from pulseprior.acquisition.lsl.monitor import KEPT_S, Monitor
 from pulseprior.acquisition.lsl.recorder import DiskFailed, Ready, StreamState, record
 from pulseprior.acquisition.streamheader import StreamHeader
+from pulseprior.app.derive.signals import take_signals
+from pulseprior.app.derive.takes import read_takes
 from pulseprior.app.live.desk import Desk
 from pulseprior.app.live.journal import Journal
 from pulseprior.app.live.planning import Sitting
 from pulseprior.app.processes import Child
 from pulseprior.errors import UserError
-from pulseprior.events import RecordingAdded
+from pulseprior.events import BlockStart, Event, RecordingAdded
+from pulseprior.study import Session
 
 START_TIMEOUT_S = 60.0
 RESTART_PAUSE_S = 1.0
@@ -127,3 +132,17 @@ class SignalWatch:
                 self._desk.alarm(subject, None if flowing else problem)
             case DiskFailed(message=cause):
                 self._desk.stop(cause)
+
+
+def recorded_verdict(session: Session, history: Sequence[Event], start: BlockStart) -> Verdict:
+    """On a whole run of an earlier take, from what reached the disk."""
+    if start.practice:
+        return Verdict(True)
+    take = next(take for take in read_takes(history) if start in take.events)
+    try:
+        signals, _ = take_signals(session, take)
+    except UserError as error:  # the participant is here, and can still play it again
+        return Verdict(False, str(error).rstrip("."))
+    if "ecg" not in signals:
+        return Verdict(False, NOT_RECORDED)
+    return judge_block(find_heartbeats(signals["ecg"]), start.t, start.t + start.duration_s)

@@ -74,9 +74,6 @@ class SilentSpeaker:
     def onset(self) -> float | None:
         return self._onset_s
 
-    def stop(self) -> None:
-        pass
-
     def facts(self) -> dict[str, JsonValue]:
         return {"sound_backend": "silent", "speaker": "none: this simulation made no sound"}
 

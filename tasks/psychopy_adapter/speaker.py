@@ -135,9 +135,6 @@ class PsychopySpeaker:
             raise self._failure()
         return self._feeder.playing.onset_s if self._feeder.playing else None
 
-    def stop(self) -> None:
-        self._feeder.playing = None
-
     def facts(self) -> dict[str, JsonValue]:
         return {
             "sound_backend": f"sounddevice ({self._driver})",

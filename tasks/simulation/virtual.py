@@ -47,9 +47,6 @@ class VirtualRoom:
     def onset(self) -> float | None:
         return self._onset_s
 
-    def stop(self) -> None:
-        self._onset_s = None
-
 
 class AgreeableOperator:
     """Starts every block, and keeps every run."""

@@ -1,11 +1,15 @@
 import pytest
+from recorded import block, record
 
 from pulseprior.acquisition.beats import Verdict
 from pulseprior.app.live.desk import Desk
 from pulseprior.app.live.messages import Paused, StepAside, Typed
 from pulseprior.app.live.terminal import obey
+from pulseprior.app.live.watch import recorded_verdict
 from pulseprior.errors import UserError
+from pulseprior.eventlog import read_events
 from pulseprior.events import Alarm, BlockDecision, BlockEnd, BlockStart, Exclusion, Note
+from pulseprior.study import Study
 from pulseprior.tasks.ports import Answer, Command, Question
 
 RUN = {"condition": "guessing", "run": 1}
@@ -44,6 +48,21 @@ def test_a_bad_block_waits_and_its_repeat_carries_the_reason(room):
     assert room.desk.status.keyboard_is_free
     obey(room.desk, "  \x1b[C r\n")  # after the participant's keys, which reach the terminal too
     assert room.of(Answer) == [Answer("repeat", "the signal is flat")]
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_whole_run_from_before_a_crash_is_judged_from_the_disk_and_put_to_them(
+    room, tmp_path, flat
+):
+    start, *rest = block(5, choice=None, length_s=10)
+    session = record(Study(tmp_path).session("a", 1), [start, *rest], flat=flat)
+    room.desk.take_over(start, recorded_verdict(session, read_events(session.events), start))
+    room.desk.hear(Question("after", **RUN))
+    assert ("usable" in room.desk.status.prompt.text) != flat
+    obey(room.desk, "x")
+    obey(room.desk, "k")
+    assert [answer.choice for answer in room.of(Answer)] == ["keep"]
+    assert room.of(Exclusion)[0].run == 1
 
 
 def test_a_pause_puts_a_good_block_to_the_operator_who_must_say_why(room):

@@ -19,7 +19,17 @@ from pulseprior.app.derive.takes import only
 from pulseprior.app.virtual import has_null_sink, has_virtual_screen, virtual_screen
 from pulseprior.checksums import changed_files
 from pulseprior.eventlog import read_events
-from pulseprior.events import Alarm, BlockEnd, BlockStart, Diagnostics, TakeEnd, Tap, Tone, Trial
+from pulseprior.events import (
+    Alarm,
+    BlockEnd,
+    BlockStart,
+    Diagnostics,
+    Rating,
+    TakeEnd,
+    Tap,
+    Tone,
+    Trial,
+)
 from pulseprior.files import read_tsv
 from pulseprior.manifest import read_manifest
 from pulseprior.protocols.schema import Plan, Protocol
@@ -80,11 +90,12 @@ def test_a_killed_session_keeps_its_data_and_resumes_to_the_same_end(pulseprior,
     backups.mkdir()
     steps = [TAPPING.format(6, ["guessing"]), ALIEN.format(24)]
     lab, rng = Lab(tmp_path, steps, rig=f"backup = '{backups}'"), random.Random(3)
-    moments = [("all", BlockStart), ("task", Trial), ("supervisor", Trial), ("recorder", Trial)]
+    moments = [("all", BlockStart), ("task", BlockEnd), ("supervisor", Trial), ("recorder", Trial)]
     for place, (victim, awaited) in enumerate(moments):
         with lab.start("--simulate", *["--resume"] * bool(place)) as run:
             run.until(lambda: run.events(awaited))  # noqa: B023
-            time.sleep(rng.uniform(0.5, 1.5))
+            if awaited is not BlockEnd:  # or the ratings, which that kill is to hit, would be over
+                time.sleep(rng.uniform(0.5, 1.5))
             damage = kill(run, victim)
         assert damage.lost_trials == 0
         assert damage.lost_signal_s < 1
@@ -98,6 +109,8 @@ def test_a_killed_session_keeps_its_data_and_resumes_to_the_same_end(pulseprior,
     assert trials[-1].score == pytest.approx(sum(trial.points for trial in trials))
     runs = read_tsv(lab.session.study.table("tapping"))
     assert runs[["run", "counts"]].to_numpy().tolist() == [[1, 0], [2, 1]]
+    assert [rating.run for rating in only(Rating, lab.events())] == [2, 2, 2]
+    assert runs.loc[1, ["verdict", "decision"]].tolist() == ["usable", "keep"]
     assert Study(backups / "study").session("P1", 1).events.read_bytes() == (
         lab.session.events.read_bytes()
     )

@@ -3,8 +3,8 @@ from contextlib import suppress
 
 from task_bench import Bench, Crash, protocol_of
 
-from pulseprior.tasks.ports import Command
-from pulseprior.tasks.views import Scene
+from pulseprior.tasks.ports import Answer, Command, Question
+from pulseprior.tasks.views import Scene, Slider
 
 ITEMS = [{"item": name, "text": name} for name in "ab"]
 SMALL = {"trials": 3, "visible_practice": 1, "hidden_practice": 1, "break_every": 2}
@@ -26,6 +26,8 @@ def results(events):
             if e.kind == "trial" and not e.practice
         ],
         [e.condition for e in events if e.kind == "block_decision" and e.choice == "keep"],
+        [(e.condition, e.scale) for e in events if e.kind == "rating"],
+        [e.condition for e in events if e.kind == "block_end" and e.completed],
         [e.amount for e in events if e.kind == "bonus"],
         [e.item for e in events if e.kind == "item_answer"],
         [e.step for e in events if e.kind in ("step_end", "questionnaire_scores")],
@@ -53,6 +55,24 @@ def test_a_crash_after_any_event_and_another_soon_after_changes_no_result():
         runs = Counter((e.condition, e.run) for e in events if e.kind == "block_start")
         assert set(runs.values()) == {1}
         assert runs == Counter((e.condition, e.run) for e in events if e.kind == "block_decision")
+
+
+def test_after_a_crash_in_the_ratings_only_the_rest_are_asked_and_the_operator_decides():
+    protocol = protocol_of({"task": "tapping", "conditions": ["guessing"], "practice": False})
+    first = Bench()
+    first.on_event = lambda event: (
+        event.kind == "rating" and first.commands.append((0, Command("stop")))
+    )
+    assert not first.run(protocol)
+    second = Bench(answers={("after", "guessing", 1): Answer("repeat", "a lead was off")})
+    assert second.run(protocol, first.events)
+    assert isinstance(second.views[0], Slider)
+    assert second.questions[0] == Question("after", "guessing", 1)
+    assert [(rating.run, rating.scale) for rating in second.of("rating")] == [
+        *((1, "difficulty"), (1, "intensity")),
+        *((2, "accuracy"), (2, "difficulty"), (2, "intensity")),
+    ]
+    assert [(d.run, d.choice) for d in second.of("block_decision")] == [(1, "repeat"), (2, "keep")]
 
 
 def test_a_stopped_game_resumes_with_its_last_trial_on_the_screen_and_no_tutorial():

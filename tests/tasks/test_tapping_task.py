@@ -147,6 +147,27 @@ def test_a_skipped_step_leaves_no_run_undecided_and_the_next_step_follows():
     assert len(bench.of("trial")) == 2
 
 
+def test_skipping_the_step_during_the_ratings_keeps_their_block():
+    bench = Bench()
+    bench.on_event = lambda event: (
+        event.kind == "rating" and bench.commands.append((0, Command("skip_step", "unwell")))
+    )
+    assert bench.run(protocol_of(SHORT))
+    assert decisions(bench) == [("guessing", 1, "keep")]
+    assert len(bench.of("rating")) == 1
+
+
+def test_a_tone_block_in_which_the_speaker_died_is_incomplete():
+    def unplugged():
+        raise UserError("There is no sound.")
+
+    bench = Bench()
+    bench.on_event = lambda event: event.kind == "tone" and setattr(bench, "onset", unplugged)
+    bench.run(protocol_of(SHORT | {"conditions": ["tone"]}))
+    (end,) = bench.of("block_end")
+    assert (end.completed, end.reason) == (False, "the speaker stopped during the block")
+
+
 def test_a_rating_has_no_default_to_submit():
     bench = Bench(1 / 60)
     for at_s, key in enumerate(["space", "space", "left", "left", "left", "space"], start=1):
