@@ -5,15 +5,16 @@ Raw files and reports stay behind: they hold notes, dates, and the names of comp
 
 from __future__ import annotations
 
+import csv
 import gzip
 import os
 import re
 import shutil
 import uuid
+import zlib
 from collections.abc import Collection, Sequence
+from itertools import compress
 from pathlib import Path
-
-import pandas as pd
 
 from pulseprior.acquisition.readers.bids import read_sidecar
 from pulseprior.app.custody.backups import is_empty, require_outside
@@ -22,8 +23,17 @@ from pulseprior.app.derive.bids import DESCRIPTIONS, describe_dataset
 from pulseprior.app.participants import BIDS_COLUMNS, ID, as_typed, describe_columns, read_sheet
 from pulseprior.app.results import load_results
 from pulseprior.errors import UserError
-from pulseprior.files import ID_COLUMNS, MISSING, write_json, write_text, write_tsv
+from pulseprior.files import (
+    ID_COLUMNS,
+    MISSING,
+    text_cell,
+    write_cells,
+    write_json,
+    write_text,
+    write_tsv,
+)
 from pulseprior.study import Session, Study
+from pulseprior.tables import NUMBER
 
 NAME = "Heartbeat tapping and predictive inference"
 FILE_TIME_S = 946_728_000
@@ -37,6 +47,7 @@ _BEH_COLUMNS = ("onset", "duration", *DESCRIPTIONS)
 _SIDECAR_KEYS = (
     "TaskName", "Completed", "Counts", "Simulated", "SamplingFrequency", "StartTime", "Columns",
 )  # fmt: skip
+_GZIP_FLAGS_AND_TIME = slice(3, 8)
 _CREDITS = ("Authors", "License")
 _UNITS = re.compile(r"(micro|milli|[mµμu])?v(olts?)?", re.IGNORECASE)
 _YEAR = r"(19|20)\d\d"
@@ -129,14 +140,24 @@ def _write_session(session: Session, copy: Session) -> None:
     for path in filter(is_beh_output, session.bids.glob(f"{session.stem}_*")):
         target = copy.bids / path.name
         if path.suffix == ".gz":
-            target.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()), 1, mtime=0))
+            target.write_bytes(_without_name_and_date(path))
         elif path.suffix == ".json":
             write_json(target, _shared_facts(path))
         else:
-            table = _cells(path)
-            _write_table(path, target, table.loc[:, table.columns.isin(_BEH_COLUMNS)])
+            table = {name: cells for name, cells in _cells(path).items() if name in _BEH_COLUMNS}
+            _write_table(path, target, table)
     if session.trajectories.exists():
         _write_table(session.trajectories, copy.trajectories, _cells(session.trajectories))
+
+
+def _without_name_and_date(path: Path) -> bytes:
+    """Our own gzip headers hold neither, but a file that someone packed anew may."""
+    packed = path.read_bytes()
+    try:
+        samples = gzip.decompress(packed)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise _damaged(path) from None
+    return gzip.compress(samples, 1, mtime=0) if any(packed[_GZIP_FLAGS_AND_TIME]) else packed
 
 
 def _shared_facts(path: Path) -> dict[str, object]:
@@ -152,27 +173,39 @@ def _shared_facts(path: Path) -> dict[str, object]:
 def _write_estimates(path: Path, target: Path, sessions: Sequence[Session]) -> None:
     table = _cells(path)
     shared = {(session.participant_id, session.session_id) for session in sessions}
-    _write_table(path, target, table[pd.MultiIndex.from_frame(table[ID_COLUMNS]).isin(shared)])
+    rows = [ids in shared for ids in zip(*(table[name] for name in ID_COLUMNS), strict=True)]
+    _write_table(path, target, {name: [*compress(cells, rows)] for name, cells in table.items()})
 
 
-def _write_table(source: Path, target: Path, table: pd.DataFrame) -> None:
-    if "excluded" in table:  # that a run was excluded matters; the operator's words stay here
-        table = table.assign(excluded=(table["excluded"] != MISSING).astype(int).astype(str))
-    for name in _WORDS.intersection(table.columns):
-        _refuse_dates(table[name], f"{name} in {source}", "Such a name cannot be exported.")
-    typed = [name for name in table if name.endswith("reason") or name == "protocol"]
-    shared = [n for n in table if n in _WORDS or (n not in typed and _is_numeric(table[n]))]
-    write_tsv(target, table[shared])
+def _write_table(source: Path, target: Path, table: dict[str, list[str]]) -> None:
+    shared = {}
+    for name, cells in table.items():
+        if name == "excluded":  # that a run was excluded matters; the operator's words stay here
+            shared[name] = [str(int(cell != MISSING)) for cell in cells]
+        elif name in _WORDS:
+            _refuse_dates(cells, f"{name} in {source}", "Such a name cannot be exported.")
+            shared[name] = [*map(text_cell, cells)]
+        elif not name.endswith("reason") and name != "protocol" and _is_numeric(cells):
+            shared[name] = cells
+    write_cells(target, shared)
 
 
-def _cells(path: Path) -> pd.DataFrame:
+def _cells(path: Path) -> dict[str, list[str]]:
     """As text, so that every digit leaves as it stands."""
-    return pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            columns = zip(*filter(None, csv.reader(file, delimiter="\t")), strict=True)
+            return {name: cells for name, *cells in columns}
+    except (ValueError, csv.Error):
+        raise _damaged(path) from None
 
 
-def _is_numeric(cells: pd.Series) -> bool:
-    held = cells[~cells.isin([MISSING, "True", "False"])]
-    return bool(pd.to_numeric(held, errors="coerce").notna().all())
+def _is_numeric(cells: list[str]) -> bool:
+    return all(map(NUMBER.fullmatch, {*cells} - {MISSING, "True", "False", "inf", "-inf"}))
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged. Delete it, and the export will write it anew.")
 
 
 def _refuse_dates(texts: Collection[str], where: str, fix: str) -> None:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import os
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +20,7 @@ if TYPE_CHECKING:
 MISSING = "n/a"
 ID_COLUMNS = ["participant_id", "session_id"]
 # What a spreadsheet would run as a formula. A typed negative number is not one.
-_FORMULA_START = r"^(?![+-]?[\d.,]+(?:[eE][+-]?\d+)?$)(?=[=+\-@])"
+_FORMULA_START = re.compile(r"^(?![+-]?[\d.,]+(?:[eE][+-]?\d+)?$)(?=[=+\-@])")
 
 
 @contextmanager
@@ -42,16 +46,29 @@ def write_json(path: Path, content: object) -> None:
 
 def write_tsv(path: Path, table: pd.DataFrame) -> None:
     """Write a BIDS table: `n/a` for what is missing, and text that stays text."""
-    safe = table.copy()
-    for name in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
-        text = table[name].astype("string[python]").str.replace(r"\s+", " ", regex=True).str.strip()
-        safe[name] = text.str.replace(_FORMULA_START, "'", regex=True).replace("", None)
-    write_text(
-        path,
-        safe.to_csv(
-            sep="\t", index=False, na_rep=MISSING, float_format="%.10g", lineterminator="\n"
-        ),
-    )
+    write_cells(path, {str(name): _cells(column) for name, column in table.items()})
+
+
+def write_cells(path: Path, columns: Mapping[str, Iterable[str]]) -> None:
+    """Write columns whose cells are numbers, `n/a`, or have been through `text_cell`."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerow(map(text_cell, columns))
+    writer.writerows(zip(*columns.values(), strict=True))
+    write_text(path, text.getvalue())
+
+
+@lru_cache(maxsize=1024)
+def text_cell(text: str) -> str:
+    """On one line, and never a formula to a spreadsheet."""
+    return _FORMULA_START.sub("'", " ".join(text.split())) or MISSING
+
+
+def _cells(column: pd.Series) -> list[str]:
+    shown = "{:.10g}".format if column.dtype.kind == "f" else str
+    held = zip(column.tolist(), column.isna().tolist(), strict=True)
+    cells = [MISSING if missing else shown(value) for value, missing in held]
+    return [*map(text_cell, cells)] if column.dtype.kind == "O" else cells
 
 
 def read_tsv(path: Path) -> pd.DataFrame:

@@ -99,6 +99,10 @@ def test_an_export_is_valid_bids_with_the_same_numbers_and_nothing_private(study
     for sidecar in (*beh.glob("*.json"), study.root / "dataset_description.json"):
         facts = json.loads(sidecar.read_text())
         sidecar.write_text(json.dumps(facts | {"Note": "SECRET", "cardiac": {"Units": "SECRET"}}))
+    physio = next(beh.glob("*.gz"))
+    samples = gzip.decompress(physio.read_bytes())
+    with physio.open("wb") as file, gzip.GzipFile("SECRET", "wb", fileobj=file) as repacked:
+        repacked.write(samples)
     shared = Study(tmp_path / "shared")
     export(study, shared.root, keep=["PDI"])
     for name, data in snapshot(shared.root).items():
@@ -124,6 +128,17 @@ def test_an_export_refuses_dates_and_a_folder_that_is_in_use(study, tmp_path):
     (tmp_path / "shared" / "paper").mkdir(parents=True)
     with pytest.raises(UserError, match="not empty"):
         export(study, tmp_path / "shared")
+
+
+@pytest.mark.parametrize("ending", ["_events.tsv", ".tsv.gz"])
+def test_an_export_names_a_damaged_file(study, tmp_path, ending):
+    update_study(study)
+    path = next(study.session("P2", 1).bids.glob(f"*tapping*{ending}"))
+    path.write_bytes(path.read_bytes()[:-8])
+    with pytest.raises(UserError, match=f"{path.name} is damaged"):
+        export(study, tmp_path / "shared")
+    path.unlink()
+    export(study, tmp_path / "shared")
 
 
 def test_withdrawal_asks_first_and_the_tables_follow(study, pulseprior):

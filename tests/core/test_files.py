@@ -27,3 +27,8 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
         scratch.write_text("half")
         raise ZeroDivisionError
     assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_column_name_stays_text_too(tmp_path):
+    write_tsv(tmp_path / "t.tsv", pd.DataFrame({"=1+1": [-np.inf], "n": pd.array([None], "Int64")}))
+    assert (tmp_path / "t.tsv").read_text() == "'=1+1\tn\n-inf\tn/a\n"
