@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pulseprior.acquisition.clocks.counting import counted_places
 from pulseprior.acquisition.clocks.envelope import (
     SHORTEST_LOSS_S,
     Envelope,
+    Indexes,
     lower_envelope,
     lowest_by_group,
     push_ends,
@@ -22,7 +24,7 @@ _KNOT_GAPS_S = (2.0, 30.0)
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
-    """Received samples `first` to `end` with none lost among them. Knots count from `first`."""
+    """Places `first` to `end`, with no step in time among them. Knots count from `first`."""
 
     first: int
     end: int
@@ -38,8 +40,19 @@ class ClockFit:
     stretches: tuple[Stretch, ...]
     shortest_loss_s: float
     """Smaller steps than this cannot be told from this stream's jitter."""
+    places: Indexes | None
+    """Of the samples received, where brief losses were counted. Otherwise they are 0, 1, 2..."""
+
+    @property
+    def brief_losses(self) -> Indexes:
+        """How many samples each counted loss took."""
+        strides = np.diff([] if self.places is None else self.places).astype(np.intp)
+        return np.asarray(strides[strides > 1] - 1)
 
     def parts(self, name: str, values: NDArray[np.floating]) -> list[Channel]:
+        if self.places is not None:
+            received, values = values, np.full(self.places[-1] + 1, np.nan, values.dtype)
+            values[self.places] = received
         return [
             Channel(name, values[s.first : s.end], self.rate_hz, s.knot_index, s.knot_time_s)
             for s in self.stretches
@@ -48,6 +61,8 @@ class ClockFit:
 
 def fit_clock(stamps: Floats, nominal_hz: float) -> ClockFit | None:
     """Fit the stamps of one unbroken connection. None if they are too few to give a rate."""
+    if (places := counted_places(stamps, nominal_hz)) is not None:
+        stamps = np.interp(np.arange(places[-1] + 1), places, stamps)
     envelope = lower_envelope(stamps, nominal_hz) if len(stamps) else None
     if envelope is None:
         return None
@@ -62,7 +77,7 @@ def fit_clock(stamps: Floats, nominal_hz: float) -> ClockFit | None:
     seconds = sum(np.ptp(s.knot_time_s) for s in stretches)
     far_apart = seconds > max(2000 * envelope.noise_s, 2.0) * len(stretches)
     rate_hz = float(samples / seconds) if far_apart else 1 / envelope.period_s
-    return ClockFit(rate_hz, tuple(stretches), envelope.threshold_s)
+    return ClockFit(rate_hz, tuple(stretches), envelope.threshold_s, places)
 
 
 def _sure_end(envelope: Envelope) -> int:

@@ -91,14 +91,20 @@ def _records(data: bytes) -> Iterator[tuple[int, int, int]]:
 def _decoded(data: bytes, found: _Found) -> RawStream:
     header = found.header
     stamps, values = _texts(data, found) if header.format == TEXT else _numbers(data, found)
-    # A sample without a stamp follows the one before it at the nominal rate.
-    if (unstamped := np.isnan(stamps)).any():
-        index = np.arange(len(stamps))
-        stamped = np.maximum.accumulate(np.where(unstamped, 0, index))
-        stamps = stamps[stamped] + (index - stamped) / (header.rate_hz or np.inf)
+    if np.isnan(stamps).any():
+        stamps = _deduced(stamps, 1 / header.rate_hz if header.rate_hz else 0.0)
     if not (usable := np.abs(stamps) < _LATEST_S).all():
         stamps, values = stamps[usable], values[:, usable]
     return RawStream(header, stamps, values, np.array(found.offsets).reshape(-1, 2))
+
+
+def _deduced(stamps: Floats, period_s: float) -> Floats:
+    """Stamps are optional. A sample without one lies a period from its neighbour."""
+    index, unstamped = np.arange(len(stamps)), np.isnan(stamps)
+    if unstamped.all():
+        return np.asarray((index + 1) * period_s)  # as pyxdf counts them
+    stamped = np.maximum.accumulate(np.where(unstamped, unstamped.argmin(), index))
+    return np.asarray(stamps[stamped] + (index - stamped) * period_s)
 
 
 def _numbers(data: bytes, found: _Found) -> tuple[Floats, NDArray[Any]]:

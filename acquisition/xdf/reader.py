@@ -153,7 +153,8 @@ def _channels(stream: str, fitted: list[tuple[RawStream, ClockFit]]) -> list[Cha
 
 def _facts(channel: Channel, fitted: list[tuple[RawStream, ClockFit]]) -> ClockFacts:
     stretches = [stretch for _, fit in fitted for stretch in fit.stretches]
-    kept = sum(stretch.end - stretch.first for stretch in stretches)
+    brief = np.concatenate([fit.brief_losses for _, fit in fitted])
+    kept = sum(stretch.end - stretch.first for stretch in stretches) - int(brief.sum())
     offsets = fitted[-1][0].offsets[:, 1]
     return ClockFacts(
         stream=channel.stream,
@@ -161,7 +162,7 @@ def _facts(channel: Channel, fitted: list[tuple[RawStream, ClockFit]]) -> ClockF
         rate_hz=channel.rate_hz,
         offset_s=float(np.median(offsets)) if len(offsets) else None,
         reconnections=len(fitted) - 1,
-        gaps=len(stretches) - 1,
+        gaps=len(stretches) - 1 + len(brief),
         lost_s=max(len(channel.samples) - kept, 0) / channel.rate_hz,
         shortest_loss_s=max(fit.shortest_loss_s for _, fit in fitted),
     )

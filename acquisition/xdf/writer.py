@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import struct
 import threading
@@ -28,8 +29,9 @@ from pulseprior.acquisition.xdf.layout import (
 from pulseprior.signals import Channel, Floats, Recording
 
 _XML = '<?xml version="1.0"?>'
-_BOUNDARY_EVERY_BYTES = 1 << 16
-_ROWS_A_RECORD = 1 << 14
+_BOUNDARY_EVERY_BYTES = 1 << 13
+"""The format asks for one every 10 s, in which the slowest ECG fills 13,000 bytes."""
+_RECORD_S = 10.0
 
 
 @dataclass
@@ -117,20 +119,29 @@ def write_xdf(path: Path, recording: Recording) -> None:
     streams: dict[str, list[Channel]] = {}
     for channel in recording.channels:
         streams.setdefault(channel.stream or channel.name, []).append(channel)
-    with XdfWriter(path) as writer:
-        for name, channels in streams.items():
-            values = np.column_stack([channel.samples for channel in channels])
-            kept = np.flatnonzero(~np.isnan(values).all(axis=1))
-            stream_id = writer.add_stream(_header_of(name, channels))
-            for first in range(0, len(kept), _ROWS_A_RECORD):
-                rows = kept[first : first + _ROWS_A_RECORD]
-                writer.add_samples(stream_id, channels[0].time_at(rows), values[rows])
-        if markers := recording.markers:
-            writer.add_samples(
-                writer.add_stream(_header("markers", "Markers", 0, TEXT, [("marker", "")])),
+    tables = []
+    for name, channels in streams.items():
+        values = np.column_stack([channel.samples for channel in channels])
+        kept = np.flatnonzero(~np.isnan(values).all(axis=1))
+        tables.append((_header_of(name, channels), channels[0].time_at(kept), values[kept]))
+    if markers := recording.markers:
+        tables.append(
+            (
+                _header("markers", "Markers", 0, TEXT, [("marker", "")]),
                 np.array([marker.time_s for marker in markers]),
                 np.array([[marker.label.encode()] for marker in markers], dtype=object),
             )
+        )
+    # The format wants the headers first, and then the streams' samples interleaved by time.
+    with XdfWriter(path) as writer:
+        records = []
+        for header, stamps, values in tables:
+            stream_id = writer.add_stream(header)
+            firsts = np.flatnonzero(np.diff(np.floor(stamps / _RECORD_S), prepend=-np.inf))
+            for first, end in itertools.pairwise([*firsts, len(stamps)]):
+                records.append((stream_id, stamps[first:end], values[first:end]))
+        for record in sorted(records, key=lambda record: record[1][0]):
+            writer.add_samples(*record)
 
 
 def _header_of(name: str, channels: Sequence[Channel]) -> StreamHeader:

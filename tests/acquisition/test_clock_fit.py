@@ -134,3 +134,19 @@ def test_parts_join_with_their_own_times_and_overlaps_count_once():
 def test_a_gap_of_days_is_refused_and_not_filled():
     with pytest.raises(UserError, match="hours"):
         join_channels([Channel.steady("x", np.ones(9), 1000, at) for at in (0, 1e6)])
+
+
+@given(st.sampled_from([0.0002, 0.02, 0.1]), st.sampled_from([1, 4, 20]), nominal_rates, seeds)
+def test_brief_losses_are_counted_where_the_device_stamps_each_sample(share, packet, nominal, seed):
+    true_s, _ = delivered("exact", 30)
+    lost = np.random.default_rng(seed).random(len(true_s) // packet) < share
+    true_s = true_s[~lost.repeat(packet)]
+    channel = fitted(true_s, true_s, nominal)
+    assert errors_ms(channel).max() < 0.01
+    assert np.isfinite(channel.samples).sum() == len(true_s)
+    assert channel.rate_hz == pytest.approx(1000.3)
+
+
+def test_stamps_in_whole_milliseconds_are_no_losses():
+    true_s, _ = delivered("exact", 30, rate_hz=750)
+    assert not len(gaps(fitted(true_s, true_s.round(3), 750)))

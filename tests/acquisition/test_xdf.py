@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 from dataclasses import replace
 
@@ -13,7 +14,8 @@ from pulseprior.acquisition.clocks.fit import fit_clock
 from pulseprior.acquisition.streamheader import StreamHeader
 from pulseprior.acquisition.synthetic import SyntheticHeart
 from pulseprior.acquisition.xdf import read_xdf, read_xdf_and_clocks, write_xdf
-from pulseprior.acquisition.xdf.parser import parse_streams
+from pulseprior.acquisition.xdf.layout import unpack_count
+from pulseprior.acquisition.xdf.parser import _records, parse_streams
 from pulseprior.acquisition.xdf.writer import XdfWriter
 from pulseprior.errors import UserError
 from pulseprior.signals import Marker, Recording
@@ -84,7 +86,7 @@ def test_damage_in_the_middle_costs_only_the_stretch_to_the_next_boundary(long_f
     (tmp_path / "a.xdf").write_bytes(data)
     [channel] = read_xdf(tmp_path / "a.xdf").channels
     [(start_s, end_s)] = gaps(channel)
-    assert end_s - start_s < 40
+    assert end_s - start_s < 10
     assert channel.end_s == pytest.approx(200)
     assert np.sort(errors_ms(channel))[-2] < 1e-3
 
@@ -131,13 +133,27 @@ def test_with_no_nominal_rate_a_signal_is_a_channel_and_codes_are_markers(tmp_pa
     assert [marker.label for marker in recording.markers] == ["6"] * 50
 
 
-def test_stamps_that_were_left_out_are_deduced():
-    xml = header(form="int16").xml.encode()
-    rows = struct.pack("<BB" + "Bdh" + "Bh" + "Bdh" + "Bh", 1, 4, 8, 5.0, 1, 0, 2, 8, 7.0, 3, 0, -4)
-    data = b"XDF:" + b"".join(
-        struct.pack("<BIHI", 4, len(content) + 6, tag, 9) + content
-        for tag, content in ((2, xml), (3, rows))
+def partly_stamped(*stamps):
+    rows = struct.pack("<BB", 1, len(stamps)) + b"".join(
+        (struct.pack("<Bd", 8, stamp) if stamp else b"\0") + struct.pack("<h", value)
+        for stamp, value in zip(stamps, (1, 2, 3, -4), strict=True)
     )
+    return b"XDF:" + b"".join(
+        struct.pack("<BIHI", 4, len(content) + 6, tag, 9) + content
+        for tag, content in ((2, header(form="int16").xml.encode()), (3, rows))
+    )
+
+
+def test_samples_before_the_first_stamp_are_kept():
+    [stream] = parse_streams(partly_stamped(None, None, 7.0, None))
+    assert stream.stamps == pytest.approx([6.98, 6.99, 7, 7.01])
+    data = partly_stamped(None, None, None, None)
+    [stream], [theirs] = parse_streams(data), pyxdf.load_xdf(io.BytesIO(data), **RAW)[0]
+    assert stream.stamps == pytest.approx(theirs["time_stamps"])
+
+
+def test_stamps_that_were_left_out_are_deduced():
+    data = partly_stamped(5.0, None, 7.0, None)
     [stream], [theirs] = parse_streams(data), pyxdf.load_xdf(io.BytesIO(data), **RAW)[0]
     assert stream.stamps.tolist() == theirs["time_stamps"].tolist() == [5, 5.01, 7, 7.01]
     assert stream.values.tolist() == [[1, 2, 3, -4]]
@@ -207,3 +223,25 @@ def test_a_burst_cut_from_real_polar_stamps_is_found(shared_data, burst):
     [(start_s, end_s)] = gaps(channel)
     assert start_s - 0.02 < times_s[first] < times_s[end] < end_s + 0.02
     assert errors_ms(channel).max() < 20
+
+
+def test_brief_losses_are_reported(tmp_path):
+    ecg = SyntheticHeart().channel("ECG", 0, 30, 500)
+    ecg.samples[1000:1005] = ecg.samples[9000:9010] = np.nan
+    write_xdf(tmp_path / "a.xdf", Recording((ecg,)))
+    recording, [clock] = read_xdf_and_clocks(tmp_path / "a.xdf")
+    np.testing.assert_allclose(recording.channels[0].samples, ecg.samples, atol=1e-6)
+    assert (clock.gaps, clock.lost_s) == (2, pytest.approx(0.03))
+
+
+def test_a_written_file_is_in_the_order_that_the_format_asks_for(tmp_path):
+    channels = tuple(SyntheticHeart().channel(name, 0, 60, 250) for name in ("ECG", "PPG"))
+    write_xdf(tmp_path / "a.xdf", Recording(channels, (Marker(1, "tap"), Marker(55, "tap"))))
+    data = (tmp_path / "a.xdf").read_bytes()
+    records = [(tag, start) for tag, start, _ in _records(data)]
+    tags = "".join(str(tag) for tag, _ in records)
+    assert re.fullmatch("1222[35]+6665?", tags)
+    assert tags.count("5") >= 6
+    firsts = (unpack_count(data, start + 4)[1] + 1 for tag, start in records if tag == 3)
+    times_s = [struct.unpack_from("<d", data, at)[0] for at in firsts]
+    assert times_s == sorted(times_s)
