@@ -7,8 +7,10 @@ import re
 import struct
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from bioread.data_reader import read_uncompressed, sample_pattern
 from bioread.reader import Reader
 
 from pulseprior.acquisition.readers import limits
@@ -17,6 +19,7 @@ from pulseprior.signals import Channel, Marker, Recording
 
 SEAM_S = 0.1
 """Blanked where recording was paused, so that no heartbeat interval spans the pause."""
+_BYTES_AT_ONCE = 1 << 18
 
 # What bioread raises on bytes that are not what they should be.
 _DAMAGE = (ValueError, EOFError, ArithmeticError, LookupError, AttributeError, TypeError)
@@ -26,12 +29,17 @@ def read_acq(path: Path) -> Recording:
     logging.getLogger("bioread").setLevel(logging.CRITICAL)
     try:
         headers = Reader.read_headers(path)
-        listed = headers.datafile.channels
+        content = headers.datafile
+        listed = content.channels
         limits.require_size(path, len(listed), sum(channel.point_count for channel in listed))
-        if headers.data_start_offset + headers.data_length > path.stat().st_size:
+        # The markers follow the samples. Without them a pause would pass for unbroken signal.
+        if content.event_markers is None:
             raise EOFError
-        content = Reader.read(path).datafile
-        samples = [np.asarray(channel.data, dtype=np.float64) for channel in content.channels]
+        if content.is_compressed:
+            listed = Reader.read(path).datafile.channels
+        else:
+            _read_interleaved(path, headers.data_start_offset, listed)
+        samples = [np.require(channel.data, np.float64, "W") for channel in listed]
     except UserError:
         raise
     except (*_DAMAGE, struct.error, zlib.error):
@@ -40,7 +48,7 @@ def read_acq(path: Path) -> Recording:
             "Copy it again, or open it in AcqKnowledge and save it anew."
         ) from None
     limits.require_rate(path, content.samples_per_second)
-    events = content.event_markers or []
+    events = content.event_markers
     seams_s = [
         event.time_index
         for event in events
@@ -48,12 +56,42 @@ def read_acq(path: Path) -> Recording:
         and (event.type_code == "apnd" or re.fullmatch(r"Segment \d+", event.text))
     ]
     channels = []
-    for number, (channel, values) in enumerate(zip(content.channels, samples, strict=True), 1):
+    for number, (channel, values) in enumerate(zip(listed, samples, strict=True), 1):
         rate_hz = channel.samples_per_second
-        values = values.copy() if seams_s else values  # a compressed file's are read-only
         for seam_s in seams_s:
             values[int(seam_s * rate_hz) : int((seam_s + SEAM_S) * rate_hz) + 1] = np.nan
         name, unit = channel.name.strip(), channel.units.strip()
         channels.append(Channel.steady(name, values, rate_hz, unit=unit, number=number))
     markers = [Marker(event.time_index, event.text.strip() or event.type) for event in events]
     return Recording(tuple(channels), tuple(sorted(markers, key=lambda marker: marker.time_s)))
+
+
+def _read_interleaved(path: Path, start: int, channels: list[Any]) -> None:
+    """Fill in each channel's `raw_data`.
+
+    bioread sorts a file byte by byte, which is ten times as slow as taking whole frames. It is
+    left only the last ones, which a slow channel may be missing from.
+    """
+    order = sample_pattern([channel.frequency_divider for channel in channels])
+    slots = [np.flatnonzero(order == place) for place in range(len(channels))]
+    edges = np.append(0, np.array([channel.sample_size for channel in channels])[order].cumsum())
+    n_frames = min(c.point_count // len(own) for c, own in zip(channels, slots, strict=True))
+    frame_bytes = int(edges[-1])
+    at_once = max(_BYTES_AT_ONCE // frame_bytes, 1)
+    wholes = [np.empty(channel.point_count, channel.dtype) for channel in channels]
+    with path.open("rb") as file:
+        file.seek(start)
+        for first in range(0, n_frames, at_once):
+            count = min(at_once, n_frames - first)
+            data = file.read(count * frame_bytes)
+            for whole, own in zip(wholes, slots, strict=True):
+                shape = (count, frame_bytes - whole.itemsize + 1)
+                at_each_byte = np.ndarray(shape, whole.dtype, data, strides=(frame_bytes, 1))
+                rows = whole[first * len(own) : (first + count) * len(own)].reshape(count, -1)
+                rows[:] = at_each_byte[:, edges[own]]
+        for channel, own in zip(channels, slots, strict=True):
+            channel.point_count -= n_frames * len(own)
+        read_uncompressed(file, channels)
+    for channel, whole in zip(channels, wholes, strict=True):
+        whole[len(whole) - channel.point_count :] = channel.raw_data
+        channel.raw_data = whole

@@ -45,7 +45,9 @@ def read_acq_text(path: Path) -> Recording:
     first_line = header_at + 2
     decimal = columns.decimal_mark(lines[first_line:], separator)
     width = max(len(split_line("".join(lines[first_line:][:1]), separator)), places[-1] + 1)
-    frame = columns.read_columns(path, columns.Layout(first_line, separator, decimal, width))
+    skipped = frozenset(range(width)) - {*places}
+    layout = columns.Layout(first_line, separator, decimal, width, skipped=skipped)
+    frame = columns.read_columns(path, layout)
     labels = [line.strip(" \t,;") for line in lines[top + 2 : header_at]]
     channels = [
         Channel.steady(name, frame[place].to_numpy(), rate_hz, unit=unit, number=number)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pulseprior.signals import Channel, Marker, Recording
 
@@ -28,7 +29,8 @@ def combined(lines: Sequence[Channel]) -> Channel:
     fastest = max(lines, key=lambda line: line.rate_hz)
     byte = np.zeros(len(fastest.samples), dtype=np.float32)
     for bit, line in enumerate(lines):
-        high = line.samples > max(np.nanmax(line.samples, initial=0), LOWEST_HIGH) / 2
+        levels = _without_gaps(line.samples)
+        high = levels > max(levels.max(initial=0), LOWEST_HIGH) / 2
         if len(high) != len(byte):
             held = (np.arange(len(byte)) * (line.rate_hz / fastest.rate_hz)).astype(np.intp)
             high = np.append(high, False)[np.minimum(held, len(high))]
@@ -38,7 +40,7 @@ def combined(lines: Sequence[Channel]) -> Channel:
 
 def code_markers(channel: Channel) -> list[Marker]:
     """A marker at the start of each code but 0, timed halfway back to the sample before it."""
-    values = np.rint(np.nan_to_num(channel.samples))
+    values = np.rint(_without_gaps(channel.samples))
     changes = np.flatnonzero(values[1:] != values[:-1]) + 1
     starts = np.concatenate([[0], changes]) if len(values) else changes
     lengths = np.diff(starts, append=len(values))
@@ -51,3 +53,16 @@ def code_markers(channel: Channel) -> list[Marker]:
     new = (codes != 0) & (codes != np.append(0, codes[:-1]))
     times_s = channel.time_at(np.maximum(begins[new][:MAX_CODES] - 0.5, 0))
     return [Marker(float(t), f"{code:.0f}") for t, code in zip(times_s, codes[new], strict=False)]
+
+
+def _without_gaps(samples: NDArray[np.floating]) -> NDArray[np.floating]:
+    """A code lasts through lost samples, or one tap would count as two.
+
+    In a column that is mostly empty nothing was lost: there an empty cell means no code.
+    """
+    missing = np.isnan(samples)
+    if not missing.any():
+        return samples
+    if missing.mean() < 0.5:
+        samples = samples[np.maximum.accumulate(np.where(missing, 0, np.arange(len(samples))))]
+    return np.nan_to_num(samples)

@@ -40,6 +40,7 @@ class Layout:
     decimal: str
     width: int
     text_columns: frozenset[int] = frozenset()
+    skipped: frozenset[int] = frozenset()
 
 
 def head_lines(path: Path) -> list[str]:
@@ -56,7 +57,7 @@ def is_number(cell: str) -> bool:
 
 
 def decimal_mark(lines: list[str], separator: str) -> str:
-    cells = (cell for line in lines for cell in split_line(line, separator))
+    cells = (cell for line in lines if "," in line for cell in split_line(line, separator))
     return "," if any("," in cell and is_number(cell) for cell in cells) else "."
 
 
@@ -75,13 +76,13 @@ def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
         raise UserError(f"{path} is cut short or damaged. Copy or export it again.") from None
     finally:
         sys.unraisablehook = usual_hook
-    if any(np.isinf(frame[i].to_numpy()).any() for i in frame if i not in layout.text_columns):
-        raise _bad_row(path, layout)
     length = len(frame)
     if length and frame.iloc[-1].isna().all():  # spreadsheets save rows of bare separators
         length = int(frame.notna().any(axis=1).cumsum().argmax()) + 1
     if length < 2:
         raise no_samples(path)
+    if layout.width == 1:
+        _refuse_blank_lines(path, layout, len(frame))
     return frame.iloc[:length]
 
 
@@ -96,8 +97,10 @@ def _parse(path: Path, layout: Layout) -> dict[int, Any]:
         return "skip" if n_torn == 1 and _ends_with(path, row.text) else "error"
 
     names = [str(place) for place in range(layout.width)]
-    kinds = {n: "binary" if int(n) in layout.text_columns else "float64" for n in names}
-    parts: list[list[Any]] = [[] for _ in names]
+    texts: dict[int, list[Any]] = {place: [] for place in layout.text_columns}
+    # A bytearray grows in place, so that no column is ever held twice.
+    numbers = {i: bytearray() for i in range(layout.width) if i not in {*texts, *layout.skipped}}
+    kinds = {names[i]: "binary" if i in texts else "float64" for i in (*texts, *numbers)}
     n_rows = 0
     with pyarrow.input_stream(path, compression="gzip" if _is_packed(path) else None) as stream:
         for batch in pyarrow.csv.open_csv(
@@ -108,6 +111,7 @@ def _parse(path: Path, layout: Layout) -> dict[int, Any]:
             pyarrow.csv.ParseOptions(delimiter=layout.separator, invalid_row_handler=on_odd_row),
             pyarrow.csv.ConvertOptions(
                 column_types=kinds,
+                include_columns=[*kinds],
                 null_values=_MISSING,
                 strings_can_be_null=True,
                 decimal_point=layout.decimal,
@@ -115,15 +119,18 @@ def _parse(path: Path, layout: Layout) -> dict[int, Any]:
         ):
             n_rows += len(batch)
             limits.require_size(path, layout.width, n_rows * layout.width)
-            for place, column in enumerate(batch.columns):
-                is_text = place in layout.text_columns
-                parts[place].append(column if is_text else np.array(column, copy=True))
+            for place, parts in texts.items():
+                parts.append(batch[names[place]])
+            for place, held in numbers.items():
+                values = batch[names[place]].to_numpy(zero_copy_only=False)
+                if np.isinf(values).any():
+                    raise _bad_row(path, layout)
+                held.extend(values.data)
     if not n_rows:
         raise no_samples(path)
-    # Popped one by one, so that no more than one column is ever held twice.
     return {
-        place: (_text if place in layout.text_columns else np.concatenate)(parts.pop(0))
-        for place in range(layout.width)
+        place: _text(texts[place]) if place in texts else np.frombuffer(numbers[place])
+        for place in sorted([*texts, *numbers])
     }
 
 
@@ -143,19 +150,19 @@ def no_samples(path: Path) -> UserError:
     return UserError(f"{path} holds no columns of samples. Export it with numbers like -0.25.")
 
 
-def blank_row(path: Path, row: int) -> UserError:
+def _blank_row(path: Path, row: int) -> UserError:
     return UserError(
         f"{path}, row {row}: in a single column, an empty row may be a lost sample or nothing at "
         "all. Write n/a there, or delete the row."
     )
 
 
-def numbered_lines(path: Path, layout: Layout) -> Iterator[tuple[int, str]]:
+def _numbered_lines(path: Path, layout: Layout) -> Iterator[tuple[int, str]]:
     with _open(path) as file:
         yield from itertools.islice(enumerate(file, start=1), layout.first_line, None)
 
 
-def count_lines(path: Path) -> int:
+def _count_lines(path: Path) -> int:
     with _open(path) as file:
         count, last = 0, "\n"
         while chunk := file.read(HEAD_CHARACTERS):
@@ -164,14 +171,27 @@ def count_lines(path: Path) -> int:
 
 
 def row_of_sample(path: Path, layout: Layout, sample: int) -> int:
-    rows = (row for row, line in numbered_lines(path, layout) if line.strip(" \n"))
+    rows = (row for row, line in _numbered_lines(path, layout) if line.strip(" \n"))
     return next(itertools.islice(rows, sample, None))
+
+
+def _refuse_blank_lines(path: Path, layout: Layout, n_samples: int) -> None:
+    n_blank = _count_lines(path) - layout.first_line - n_samples
+    # Some programs on Windows leave a blank line after every row.
+    if n_blank <= 0 or abs(n_blank - n_samples) <= 1 < n_blank:
+        return
+    blank = 0
+    for row, line in _numbered_lines(path, layout):
+        if line.isspace():
+            blank = blank or row
+        elif blank:
+            raise _blank_row(path, blank)
 
 
 def at_own_rate(channel: Channel) -> Channel:
     """Undo an export that gave a slow channel a value in only every second, third... row."""
     present = ~np.isnan(channel.samples)
-    if present.sum() < 3 or present.sum() > len(present) // 2 + 1:
+    if not 3 <= np.count_nonzero(present) <= len(present) // 2 + 1:
         return channel
     places = np.flatnonzero(present)
     step = int(np.gcd.reduce(np.diff(places)))
@@ -203,17 +223,17 @@ def _open(path: Path) -> TextIO:
 def _bad_row(path: Path, layout: Layout) -> UserError:
     """Go through the file again, slowly, to name what the fast parser stumbled on."""
     other_mark = "," if layout.decimal == "." else "."
-    for row, line in numbered_lines(path, layout):
+    for row, line in _numbered_lines(path, layout):
         cells = split_line(line.rstrip("\n"), layout.separator)
         if line.isspace() and line != "\n" and layout.width == 1:
-            return blank_row(path, row)
+            return _blank_row(path, row)
         if any(cells) and len(cells) != layout.width:
             return UserError(
                 f"{path}, row {row}: it has {len(cells)} cell(s), not {layout.width}. "
                 "Look for a stray or missing separator, or delete a row that holds no data."
             )
         for place, cell in enumerate(cells):
-            if place in layout.text_columns or cell in _MISSING:
+            if place in layout.text_columns | layout.skipped or cell in _MISSING:
                 continue
             if not is_number(cell) or other_mark in cell or re.search(r"[eE]\+?[3-9]\d\d", cell):
                 return UserError(

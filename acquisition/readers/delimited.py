@@ -37,8 +37,6 @@ def read_delimited(path: Path, rate_hz: float | None) -> Recording:
         if frame[time_place].hasnans:
             frame = frame.dropna(how="all")
         clock = TimeColumn(path, layout, header[time_place], frame[time_place]).fit(rate_hz)
-    elif layout.width == 1:
-        _refuse_blank_lines(path, layout, len(frame))
     if clock is None:
         if rate_hz is None:
             raise UserError(
@@ -140,19 +138,6 @@ def _header_likeness(row: list[str]) -> tuple[int, int]:
 def _name_and_unit(title: str) -> tuple[str, str]:
     parts = _NAME_AND_UNIT.fullmatch(title)
     return (parts[1], parts[2]) if parts else (title, "")
-
-
-def _refuse_blank_lines(path: Path, layout: Layout, n_samples: int) -> None:
-    n_blank = columns.count_lines(path) - layout.first_line - n_samples
-    # Some programs on Windows leave a blank line after every row.
-    if n_blank <= 0 or abs(n_blank - n_samples) <= 1 < n_blank:
-        return
-    blank = 0
-    for row, line in columns.numbered_lines(path, layout):
-        if line.isspace():
-            blank = blank or row
-        elif blank:
-            raise columns.blank_row(path, blank)
 
 
 def _markers(labels: pd.Series, positions: np.ndarray, clock: Channel) -> list[Marker]:

@@ -1,3 +1,6 @@
+import gzip
+
+import bioread
 import numpy as np
 import pandas as pd
 import pytest
@@ -223,3 +226,45 @@ def test_eight_lines_give_their_codes_though_some_switch_a_sample_late(codes, se
     assert [marker.label for marker in markers] == [str(code) for code in codes]
     onsets_s = (20 + 40 * np.arange(len(codes))) / 2000
     assert [marker.time_s for marker in markers] == pytest.approx(onsets_s, abs=0.0003)
+
+
+@pytest.mark.parametrize("name", ["physio-5.0.1.acq", "physio-3.8.1-c.acq", "iso_8859_1.acq"])
+def test_real_acq_samples_are_those_that_bioread_finds(shared_data, name):
+    path = shared_data / "recordings" / name
+    pairs = zip(read_recording(path).channels, bioread.read(str(path)).channels, strict=True)
+    for ours, theirs in pairs:
+        np.testing.assert_array_equal(ours.samples, theirs.data)
+
+
+def test_an_acq_file_that_lost_its_markers_is_refused(tmp_path):
+    path = Sitting(block_s=5).save_acq(tmp_path / "cut.acq", False, [(20, "Segment 2")])
+    path.write_bytes(path.read_bytes()[:-35])
+    with pytest.raises(UserError, match="cut short"):
+        read_recording(path)
+
+
+@pytest.mark.parametrize(("rate_hz", "digits"), [(130, 3), (360, 3), (512, 6), (1000, 3)])
+def test_rows_lost_here_and_there_shift_nothing(tmp_path, rate_hz, digits):
+    true_s = np.flatnonzero(np.random.default_rng(0).random(10_000) > 0.03) / rate_hz
+    ecg = timed(tmp_path, true_s.round(digits))
+    kept = np.flatnonzero(~np.isnan(ecg.samples))
+    assert ecg.time_at(kept) == pytest.approx(true_s, abs=0.0006)
+
+
+def test_an_empty_row_in_bids_physio_is_not_passed_over(tmp_path):
+    physio = Sitting(block_s=5).save_bids(tmp_path)
+    physio.write_bytes(gzip.compress(b"1\n2\n\n\n5\n6\n"))
+    with pytest.raises(UserError, match=r"row 3.*lost sample"):
+        read_recording(physio)
+
+
+def test_samples_lost_during_a_code_do_not_repeat_it():
+    codes = np.repeat([0.0, 6, 0, 5, 0], 20)
+    codes[[28, 29, 30]] = np.nan
+    lines = [
+        Channel.steady("", np.floor(codes / 2**bit) % 2 * 5, 1000, number=bit) for bit in range(8)
+    ]
+    for channel in (Channel.steady("trigger", codes, 1000), combined(lines)):
+        assert [marker.label for marker in code_markers(channel)] == ["6", "5"]
+    sparse = np.where(np.arange(100) % 40 == 10, 6, np.nan)
+    assert len(code_markers(Channel.steady("trigger", sparse, 1000))) == 3
