@@ -18,6 +18,8 @@ ID = "participant_id"
 ID_ALIASES = (ID, "participant", "subject", "subject_id", "sub", "subj", "id")
 BIDS_COLUMNS = ("age", "sex", "handedness", "group")
 _SUMMARIES = ("total", "sum", "mean", "average")
+_DRESSED_NUMBER = re.compile(r"[$€£]?\s?[+-]?\d[\d\s.,'\u2019]*[%$€£]?")
+"""Such as 41 250, 1,234.5 or 22%: no analysis may take these for the names of groups."""
 _FIX = "Add the column, or merge your own sheet with `pulseprior import participants`."
 
 
@@ -91,7 +93,9 @@ def as_typed(table: Table) -> pd.DataFrame:
         if table.share_of_numbers(name) == 1:
             try:
                 numbers = table.numbers(name)
-            except UserError:  # ambiguous: it stays as typed until an analysis needs it
+            except UserError:  # ambiguous, and must stay so until an analysis needs it
+                if not typed[name].str.contains(",").any():
+                    typed[name] = typed[name].str.replace(".", ",")  # 1.250 among decimal commas
                 continue
             kept = numbers.notna() | (typed[name] == "none")
             typed[name] = typed[name].str.replace(",", ".").where(kept, "")
@@ -146,6 +150,8 @@ def _read(study: Study, needed: Sequence[str]) -> Table:
 
 def _values(table: Table, column: str, needed: bool) -> pd.Series:
     share = table.share_of_numbers(column)
+    if needed:
+        share = max(share, table.share_of_numbers(column, _DRESSED_NUMBER))
     if share == 1 or (needed and share >= 0.5):
         try:
             return table.numbers(column)

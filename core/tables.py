@@ -78,10 +78,10 @@ class Table:
         )
         return values
 
-    def share_of_numbers(self, column: str) -> float:
+    def share_of_numbers(self, column: str, form: re.Pattern[str] = NUMBER) -> float:
         """How many of the cells that hold something look like numbers."""
         held = [text for text in map(_plain, self.cells[column]) if text not in NO_NUMBER]
-        return sum(bool(NUMBER.fullmatch(text)) for text in held) / max(len(held), 1)
+        return sum(bool(form.fullmatch(text)) for text in held) / max(len(held), 1)
 
     def refuse(self, wrong: pd.Series | np.ndarray, column: str, problem: str) -> None:
         """Raise for the first row that `wrong` marks, if any."""
@@ -92,11 +92,14 @@ class Table:
 
     def _ambiguous(self, plain: list[str]) -> list[int]:
         """The places of values such as 1,234, where nothing shows that the mark is a decimal."""
-        if not any("," in text for text in plain):
-            return []
         unsure = [place for place, text in enumerate(plain) if _PERHAPS_THOUSANDS.fullmatch(text)]
-        sure = [t for t in plain if NUMBER.fullmatch(t) and not _PERHAPS_THOUSANDS.fullmatch(t)]
-        marks = {mark for mark in ".," if any(mark in text for text in sure)}
+        if not unsure:
+            return []
+        marks = _decimal_marks(plain)
+        if not any("," in text for text in plain):
+            # 1.250 is a decimal, unless the other columns show a program that writes 1250 so.
+            foreign = not marks and _decimal_marks({*self.cells.to_numpy().flat}) == {","}
+            return unsure if foreign else []
         if not marks and self.separator == ";":
             marks = {","}
         return [place for place in unsure if len(marks) != 1 or min(marks) not in plain[place]]
@@ -204,7 +207,7 @@ def _text_rows(path: Path, wanted: _Wanted) -> tuple[str, list[Row]]:
             for number, line in enumerate(top, start=1)
             for separator in sheets.SEPARATORS
         ),
-        key=lambda candidate: wanted.fit(candidate[2]),
+        key=lambda candidate: (wanted.fit(candidate[2]), -candidate[0], len(candidate[2])),
     )
     wanted.require(path, header)
     rows = sheets.delimited_rows(path, text, separator, number)
@@ -252,6 +255,11 @@ def _column_names(path: Path, header: list[str], wanted: _Wanted) -> list[str]:
 
 def _plain(text: str) -> str:
     return text.lower().replace("\N{MINUS SIGN}", "-")
+
+
+def _decimal_marks(texts: Iterable[str]) -> set[str]:
+    sure = [t for t in texts if NUMBER.fullmatch(t) and not _PERHAPS_THOUSANDS.fullmatch(t)]
+    return {mark for mark in ".," if any(mark in text for text in sure)}
 
 
 def _value(plain: str) -> float:

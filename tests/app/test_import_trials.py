@@ -207,3 +207,13 @@ def test_a_sheet_fills_gaps_and_overwrites_only_when_told(tmp_path, study, bring
     assert study.participants_table.read_text() == (
         "participant_id\tgroup\tPDI\nsub-007\tc\t1.5\nsub-P3\tb\tn/a\n"
     )
+
+
+@pytest.mark.parametrize("incomes", [("41.250", "850"), ("41 250", "1 800"), ("12%", "30%")])
+def test_dressed_numbers_become_neither_other_numbers_nor_groups(study, bring, incomes):
+    bring(trials())
+    study.participants_table.write_text("id;bmi;income\n007;22,5;{}\n7;27;{}\n".format(*incomes))
+    sync_participants(study)
+    assert read_participants(study, ["bmi"])["bmi"][0] == 22.5
+    with pytest.raises(UserError, match="row 2: income"):
+        read_participants(study, ["income"])

@@ -53,6 +53,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ("id,x,true_mean\n1,2,5\n1,2\n", "row 3: it has 2 cell"),
         ("id\ttrue_mean\n1\t1,234\n", "thousands"),
         ("id;true_mean\n1;0,5\n2;1.234\n", "row 3.*thousands"),
+        ("id;true_mean;x\n1;850;0,5\n2;1.250;2\n", "row 3.*thousands"),
         ('id,true_mean\n1,"2\n2,3\n', "row 2: a quotation mark"),
         ("id,mean\n1,2\n", "no column 'true_mean'.*'id', 'mean'"),
         ("id,true_mean,True mean\n1,2,3\n", "2 columns named"),
@@ -69,6 +70,12 @@ def test_what_is_wrong_or_ambiguous_is_refused_with_its_row(tmp_path, text, mess
 def test_three_decimals_are_read_where_the_file_shows_its_decimal_mark(tmp_path):
     assert read(tmp_path, "id;true_mean\n1;1,234\n").numbers("true_mean").iloc[0] == 1.234
     assert read(tmp_path, "id\ttrue_mean\n1\t1,234\n2\t0,5").numbers("true_mean").iloc[0] == 1.234
+
+
+def test_a_single_column_may_end_in_a_separator_or_have_decimal_commas(tmp_path):
+    for text in ("onset,\n6.25,\n7,\n", "onset\n6,25\n7\n"):
+        (tmp_path / "taps.csv").write_text(text)
+        assert list(read_table(tmp_path / "taps.csv", ["onset"]).numbers("onset")) == [6.25, 7]
 
 
 def test_a_rename_beats_a_column_that_has_our_name(tmp_path):
