@@ -10,27 +10,35 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, QtMsgType, qInstallMessageHandler
 from PyQt6.QtWidgets import QApplication, QLabel, QWidget
 
 from pulseprior.acquisition.beats import Heartbeats
-from pulseprior.errors import UserError
+from pulseprior.reports.palette import BLUE, INK, ORANGE, VERMILION
 from pulseprior.signals import BadStretch, Channel, Floats
 
-INK, BLUE, VERMILION, GREEN, ORANGE = "#1f2937", "#0072B2", "#D55E00", "#009E73", "#E69F00"
 MOST_POINTS = 8000
+NO_SCREEN = (
+    "This command opens a window, and there is no screen that it can use. Run it on a desktop. "
+    "On Linux, check DISPLAY, and that libxcb-cursor0 is installed."
+)
 
 
 @cache
 def application() -> QApplication:
-    # Qt aborts the whole process when it finds no screen.
-    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
-        raise UserError("This command opens a window, and there is no screen. Run it on a desktop.")
+    qInstallMessageHandler(_explain_abort)
     app = QApplication(["pulseprior"])
+    qInstallMessageHandler(None)
     app.setStyle("Fusion")
     pg.setConfigOptions(background="w", foreground=INK)
     return app
+
+
+def _explain_abort(kind: QtMsgType, _: object, __: str | None) -> None:
+    """Without a usable screen, Qt aborts as soon as this returns, so no error can be raised."""
+    if kind == QtMsgType.QtFatalMsg:
+        print(f"Error: {NO_SCREEN}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def plain_label(text: str = "") -> QLabel:

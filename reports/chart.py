@@ -12,7 +12,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from pulseprior.reports.page import GREY
+from pulseprior.reports.palette import GREY
 from pulseprior.signals import Floats
 
 Span = tuple[float, float]
@@ -40,8 +40,9 @@ class Chart:
         across, up = self._x(x), self._y(y)
         drawn = np.isfinite(across + up)
         pens = np.where(np.r_[False, drawn[:-1]], "L", "M")[drawn]
-        steps = zip(pens.tolist(), across[drawn].tolist(), up[drawn].tolist(), strict=True)
-        self._stroke("".join(f"{pen}{a:.1f} {u:.1f}" for pen, a, u in steps), colour, label, width)
+        points = np.column_stack([across, up])[drawn].ravel().tolist()
+        # One call formats all of a trace's thousands of points.
+        self._stroke("%.1f %.1f".join([*pens.tolist(), ""]) % tuple(points), colour, label, width)
 
     def dots(
         self, x: ArrayLike, y: ArrayLike, colour: str, label: str = "", size: float = 4

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from pulseprior.modelling.cohort import CohortFit
 from pulseprior.modelling.cohort.summary import GROUP_ESS, GROUP_R_HAT, SESSION_ESS, SESSION_R_HAT
 from pulseprior.modelling.reliability import reliability_table
-from pulseprior.reports.page import BLUE, GREY, VERMILION, figure_style, to_svg
+from pulseprior.reports.page import figure_style, to_svg
+from pulseprior.reports.palette import BLUE, GREY, VERMILION
 from pulseprior.reports.reliability import (
     NOT_CONVERGED,
     PARAMETERS,

@@ -12,15 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pulseprior import __version__
 from pulseprior.files import MISSING
+from pulseprior.reports.palette import PALETTE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE = PALETTE = (
-    "#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7",
-)  # fmt: skip
-GREY = "#6b7280"
 
 
 def figure_style() -> AbstractContextManager[None]:

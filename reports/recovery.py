@@ -5,7 +5,8 @@ from __future__ import annotations
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pulseprior.reports.page import BLUE, GREEN, GREY, VERMILION, figure_style, render, to_svg
+from pulseprior.reports.page import figure_style, render, to_svg
+from pulseprior.reports.palette import BLUE, GREEN, GREY, VERMILION
 
 WEAK_R = 0.7
 NOISE_STYLES = {

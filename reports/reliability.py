@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pulseprior.modelling.reliability import reliability_table, visit_scores
-from pulseprior.reports.page import BLUE, GREY, ORANGE, VERMILION, figure_style, number, to_svg
+from pulseprior.reports.page import figure_style, number, to_svg
+from pulseprior.reports.palette import BLUE, GREY, ORANGE, VERMILION
 from pulseprior.reports.study.document import Part, Picture, Table
 from pulseprior.reports.study.group_figures import WIDTH_IN
 from pulseprior.reports.study.labels import in_condition, interval, label, signed

@@ -10,7 +10,7 @@ from pulseprior.app.qt import application
 LEFT = Qt.MouseButton.LeftButton
 
 
-def drive(link, folder, steps):
+def drive(link, arguments, steps):
     """Run `pulseprior review`, and send what the window shows after each step."""
     app = application()
     seen = []
@@ -20,8 +20,8 @@ def drive(link, folder, steps):
             (window,) = (w for w in app.topLevelWidgets() if hasattr(w, "refitter"))
             window.activateWindow()
             assert QTest.qWaitForWindowActive(window, 60_000)
-            for name, *arguments in steps:
-                STEPS[name](window, *arguments)
+            for name, *values in steps:
+                STEPS[name](window, *values)
                 app.processEvents()
                 seen.append(shown(window))
         except Exception as error:
@@ -29,7 +29,7 @@ def drive(link, folder, steps):
         app.closeAllWindows()
 
     QTimer.singleShot(0, work)
-    cli(["review", str(folder)], standalone_mode=False)
+    cli(["review", *arguments], standalone_mode=False)
     link.send(seen)
 
 

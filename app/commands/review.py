@@ -14,6 +14,8 @@ commands = typer.Typer()
 @commands.command()
 def review(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study folder.")],
+    participant: Annotated[str | None, typer.Option(help="Open at this participant.")] = None,
+    session: Annotated[str, typer.Option(help="Open at this visit of theirs.")] = "1",
 ) -> None:
     """Inspect and correct beats in a window, then refit."""
     from pulseprior.app.commands.fit import fit
@@ -23,13 +25,17 @@ def review(
     from pulseprior.errors import UserError
     from pulseprior.study import Study
 
-    sessions = [session for session in Study.open(folder).sessions() if has_ecg(session)]
+    study = Study.open(folder)
+    sessions = list(filter(has_ecg, study.sessions()))
     if not sessions:
         raise UserError(
             f"No session in {folder} has an ECG. Run or import a tapping session first."
         )
+    first = study.session(participant, session) if participant else sessions[0]
+    if first not in sessions:
+        raise UserError(f"{first} does not exist, or has no ECG. Check the ID and --session.")
     app = application()
-    window = ReviewWindow(sessions)
+    window = ReviewWindow(sessions, first)
     window.show()
     # Python's own handler cannot run inside Qt's loop. Every edit is on the disk already.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -257,8 +257,10 @@ class SessionPage(QWidget):
         (desk.carry_on if desk.status.pause_asked else desk.pause)()
 
     def _review(self) -> None:
-        study = str(self._sitting.session.study.root)
-        QProcess.startDetached(sys.executable, ["-m", "pulseprior.app", "review", study])
+        session = self._sitting.session
+        which = ["--participant", session.participant, "--session", session.visit]
+        command = ["-m", "pulseprior.app", "review", str(session.study.root), *which]
+        QProcess.startDetached(sys.executable, command)
 
     def _open_report(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._shown.report)))

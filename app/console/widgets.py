@@ -21,17 +21,18 @@ from PyQt6.QtWidgets import (
 
 from pulseprior.app.qt import plain_label
 from pulseprior.errors import UserError
+from pulseprior.reports.palette import BLUE, INK, VERMILION
 
 Result = TypeVar("Result")
-STYLE = """
-QWidget { font-size: 14px; }
-QPushButton { padding: 7px 14px; }
-QPushButton[kind="main"]:enabled { background: #0072B2; color: white; font-weight: bold; }
-QLabel[kind="title"] { font-size: 22px; font-weight: bold; }
-QLabel[kind="alarm"] { background: #D55E00; color: white; font-weight: bold; padding: 10px; }
-QLabel[kind="notice"] { background: #fdf0e7; color: #1f2937; padding: 8px; }
-QFrame[kind="prompt"] { background: #eef6fb; border: 2px solid #0072B2; }
-QFrame[kind="prompt"] QLabel, QFrame[kind="prompt"] QCheckBox { color: #1f2937; }
+STYLE = f"""
+QWidget {{ font-size: 14px; }}
+QPushButton {{ padding: 7px 14px; }}
+QPushButton[kind="main"]:enabled {{ background: {BLUE}; color: white; font-weight: bold; }}
+QLabel[kind="title"] {{ font-size: 22px; font-weight: bold; }}
+QLabel[kind="alarm"] {{ background: {VERMILION}; color: white; font-weight: bold; padding: 10px; }}
+QLabel[kind="notice"] {{ background: #fdf0e7; color: {INK}; padding: 8px; }}
+QFrame[kind="prompt"] {{ background: #eef6fb; border: 2px solid {BLUE}; }}
+QFrame[kind="prompt"] QLabel, QFrame[kind="prompt"] QCheckBox {{ color: {INK}; }}
 """
 _KEY_EVENTS = (
     QEvent.Type.KeyPress,

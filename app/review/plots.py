@@ -10,7 +10,8 @@ from PyQt6.QtCore import Qt, pyqtSignal
 
 from pulseprior.acquisition.beats import Heartbeats
 from pulseprior.acquisition.beats.noise import LONGEST_PAUSE_S
-from pulseprior.app.qt import BLUE, GREEN, INK, BadBands, Dots, TracePlot
+from pulseprior.app.qt import BadBands, Dots, TracePlot
+from pulseprior.reports.palette import BLUE, GREEN, INK
 
 TIME_LABEL = "Seconds from the start of the block"
 

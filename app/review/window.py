@@ -19,12 +19,13 @@ from PyQt6.QtWidgets import (
 from pulseprior.acquisition.beats import judge_block
 from pulseprior.acquisition.beats.corrections import BeatEdit, Edit
 from pulseprior.app.derive.blocks import Block
-from pulseprior.app.qt import BLUE, GREEN, ORANGE, VERMILION, plain_label
+from pulseprior.app.qt import plain_label
 from pulseprior.app.review.editing import SessionReview
 from pulseprior.app.review.plots import EditablePlot, IntervalPlot
 from pulseprior.app.review.refitting import Refitter
 from pulseprior.app.review.tools import TOOLS, Tool, edit_for
 from pulseprior.errors import UserError
+from pulseprior.reports.palette import BLUE, GREEN, ORANGE, VERMILION
 from pulseprior.study import Session
 
 VIEW_S = 10.0
@@ -38,29 +39,30 @@ _LEGEND = (
 
 
 class ReviewWindow(QMainWindow):
-    def __init__(self, sessions: Sequence[Session]) -> None:
+    def __init__(self, sessions: Sequence[Session], first: Session) -> None:
         super().__init__()
         self.review: SessionReview | None = None
         self.edited = False
-        self.refitter = Refitter(sessions[0].study)
+        self.refitter = Refitter(first.study)
         self.sessions, self.blocks = QComboBox(), QListWidget()
         self.trace, self.intervals = EditablePlot(), IntervalPlot()
         self.verdict, self.message = plain_label(), plain_label()
         self.commands: dict[str, QAction] = {}
         self._tool: Tool | None = None
         self._last_doubt_s: float | None = None
-        self.setWindowTitle(f"Review beats: {sessions[0].study.root.name}")
+        self.setWindowTitle(f"Review beats: {first.study.root.name}")
         self._add_commands()
         self._lay_out()
 
         self.sessions.addItems(map(str, sessions))
+        self.sessions.setCurrentIndex(sessions.index(first))
         self.sessions.currentIndexChanged.connect(lambda index: self._open(sessions[index]))
         self.blocks.currentRowChanged.connect(self._show_block)
         self.trace.stroked.connect(self._stroke)
         self.trace.sigXRangeChanged.connect(self._follow_view)
         self.intervals.chosen.connect(self._centre_on)
         self.refitter.ended.connect(self._refitted)
-        self._open(sessions[0])
+        self._open(first)
 
     @property
     def block(self) -> Block | None:

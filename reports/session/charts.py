@@ -11,10 +11,9 @@ from pulseprior.acquisition.beats import Heartbeats
 from pulseprior.modelling.tapping.phase import Phases
 from pulseprior.records import Role
 from pulseprior.reports.chart import Chart, Span
-from pulseprior.reports.page import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
+from pulseprior.reports.palette import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
 from pulseprior.signals import Channel, Floats
 
-INK = "#374151"
 TRACE_POINTS = 1800
 
 

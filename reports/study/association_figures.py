@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pulseprior.modelling.stats.regression import SlopePosterior
-from pulseprior.reports.page import BLUE, GREY, VERMILION, figure_style, to_svg
+from pulseprior.reports.page import figure_style, to_svg
+from pulseprior.reports.palette import BLUE, GREY, VERMILION
 from pulseprior.reports.study.group_figures import WIDTH_IN, add_legend, group_colours
 from pulseprior.reports.study.labels import label, signed
 

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy import stats
 
-from pulseprior.reports.page import GREY, PALETTE, figure_style, to_svg
+from pulseprior.reports.page import figure_style, to_svg
+from pulseprior.reports.palette import GREY, INK, PALETTE
 from pulseprior.reports.study.labels import label, levels
 
 WIDTH_IN = 9.0
@@ -106,7 +107,7 @@ def _raincloud(
     density = stats.gaussian_kde(values)(heights)
     cloud = x + slot * (0.1 + 0.36 * density / density.max())
     axes.fill_betweenx(heights, x + 0.1 * slot, cloud, color=colour, alpha=0.55, linewidth=0)
-    line = {"color": "#1f2937", "linewidth": 0.8}
+    line = {"color": INK, "linewidth": 0.8}
     axes.boxplot(
         values,
         positions=[x],

@@ -25,14 +25,14 @@ def session(tmp_path):
     return record(Study(tmp_path / "study").session("a", 1), block(5))
 
 
-def review(study, *steps):
+def review(study, *steps, options=()):
     if not has_virtual_screen():
         pytest.skip("needs Xvfb")
     from review_driver import drive
 
     with (
         virtual_screen((1280, 720)) as screen,
-        Child("review", drive, study.root, steps, environment=screen) as child,
+        Child("review", drive, [str(study.root), *options], steps, environment=screen) as child,
     ):
         seen = child.receive(200)
     assert isinstance(seen[-1], dict), seen[-1]
@@ -96,6 +96,14 @@ def test_beats_are_corrected_with_the_mouse_and_closing_refits(session):
 
 
 @pytest.mark.live
+def test_the_window_opens_at_the_session_that_is_named(session):
+    for visit in (1, 2):
+        record(session.study.session("b", visit), block(5, f"visit{visit}", length_s=4))
+    (opened,) = review(session.study, ("press", "D"), options=["--participant=b", "--session=2"])
+    assert opened["verdict"].startswith("visit2")
+
+
+@pytest.mark.live
 def test_a_damaged_session_is_named_and_does_not_stop_the_review(session):
     damaged = record(session.study.session("b", 1), block(5, length_s=10))
     damaged.recording(1, 1).write_bytes(b"")
@@ -133,7 +141,12 @@ def test_a_study_with_no_ecg_is_refused(pulseprior, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
-def test_no_screen_is_a_message(pulseprior, session):
+@pytest.mark.parametrize("display", [{}, {"DISPLAY": "unusable"}])
+def test_no_usable_screen_is_a_message(pulseprior, session, display):
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     bare = {name: value for name, value in os.environ.items() if name not in screens}
-    assert "no screen" in pulseprior("review", session.study.root, fails=True, env=bare).stderr
+    command = ["console"] if display else ["review", session.study.root]
+    done = pulseprior(*command, fails=True, env=bare | display)
+    (said,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert said.startswith("Error: ") and "no screen" in said
