@@ -1,4 +1,4 @@
-"""Changing some settings of a rig file, and keeping its other lines and comments."""
+"""Changing a rig file: some settings, with its other lines and comments kept, or all its text."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from typing import Any
 
 import tomlkit
 
+from pulseprior.errors import UserError
 from pulseprior.files import replacing
 from pulseprior.protocols.rig import Rig
-from pulseprior.protocols.tomlfile import validate
+from pulseprior.protocols.tomlfile import load_toml, validate
 
 Changes = Mapping[str, object]
 """Each dotted name, such as `keys.delay_s`, and its new value. None removes a setting."""
@@ -23,9 +24,17 @@ def changed_rig(path: Path, changes: Changes) -> Rig:
 
 
 def change_rig_file(path: Path, changes: Changes) -> None:
-    changed_rig(path, changes)
+    rewrite_rig_file(path, tomlkit.dumps(_changed(path, changes)))
+
+
+def rewrite_rig_file(path: Path, text: str) -> None:
+    """The file stays as it is unless the text is a valid rig."""
     with replacing(path.resolve()) as scratch:
-        scratch.write_text(tomlkit.dumps(_changed(path, changes)), encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8")
+        try:
+            load_toml(scratch, Rig)
+        except UserError as error:
+            raise UserError(str(error).replace(str(scratch), str(path))) from None
         shutil.copymode(path, scratch)
 
 

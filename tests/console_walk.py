@@ -156,6 +156,33 @@ def two_screens(folder):
     assert start.start_button.isEnabled()
 
 
+def rig_settings(folder):
+    walk = Walk(lab := Lab(folder, [ALIEN.format(3)], "# room 2"), "pilot")
+    walk.click(walk.page.rig_button)
+    page = walk.page
+    walk.click(page.connect_button)
+    walk.until(lambda: page.form.channels["ppg"].count() > 2 and page.form.isEnabled())
+    for typed, said in (("127.0.0.2 127.0.0.3", "not a computer"), ("127.0.0.2, ", "are saved")):
+        page.form.hosts.setText(typed)
+        walk.click(page.connect_button)
+        walk.until(lambda: said in page.problem.text())  # noqa: B023
+    assert load_rig(lab.rig).network.hosts == ("127.0.0.2",)
+
+    walk.click(page.text_button)
+    walk.until(lambda: walk.page is not page)
+    page, saved = walk.page, lab.rig.read_text()
+    page.text.setPlainText(f"{saved}[speaker]\nvolum = 0.2")
+    walk.click(page.save_button)
+    walk.until(lambda: f"{lab.rig}: speaker.volum is not" in page.problem.text())
+    walk.shoot("text")
+    assert lab.rig.read_text() == saved
+    page.text.setPlainText(saved.replace("127.0.0.2", "127.0.0.3"))
+    walk.click(page.save_button)
+    walk.until(lambda: walk.page is not page)
+    assert walk.page.form.hosts.text() == "127.0.0.3"
+    assert lab.rig.read_text().startswith("# room 2")
+
+
 def one_screen(folder):
     steps = [TAPPING.format(6, ["guessing"]), ALIEN.format(3)]
     walk = Walk(lab := Lab(folder, steps, SCREEN.format("false")), "simulated")
@@ -184,4 +211,4 @@ def one_screen(folder):
 
 if __name__ == "__main__":
     os.environ["XDG_CONFIG_HOME"] = sys.argv[2]
-    {"two_screens": two_screens, "one_screen": one_screen}[sys.argv[1]](Path(sys.argv[2]))
+    globals()[sys.argv[1]](Path(sys.argv[2]))

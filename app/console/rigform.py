@@ -43,7 +43,7 @@ class RigForm(QWidget):
             self.trigger_kind.setCurrentIndex(self.trigger_kind.findData(rig.triggers.kind))
         form.addRow("Triggers", row(self.trigger_kind, self.trigger_port))
         self.hosts = QLineEdit(", ".join(rig.network.hosts))
-        self.hosts.setPlaceholderText("Only if a stream comes from another computer")
+        self.hosts.setPlaceholderText("Only if streams come from them. Such as 10.0.0.7, 10.0.0.8")
         form.addRow("Other computers", self.hosts)
         form.addRow("The key's delay", row(self.delays["keys.delay_s"], None))
         self.screen_number = QSpinBox()
@@ -72,11 +72,12 @@ class RigForm(QWidget):
                     choice.addItem(_named(source), source)
 
     def changes(self) -> Changes:
+        hosts = map(str.strip, self.hosts.text().split(","))
         changes: dict[str, object] = {
             "screen.number": self.screen_number.value(),
             "screen.operator_has_own_screen": self.own_screen.isChecked(),
             **{name: box.text().strip() or None for name, box in self.texts.items()},
-            "network.hosts": self.hosts.text().replace(",", " ").split() or None,
+            "network.hosts": [host for host in hosts if host] or None,
         }
         if kind := self.trigger_kind.currentData():
             port = self.trigger_port.text().strip() or None

@@ -7,8 +7,6 @@ from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from PyQt6.QtCore import QUrl
-from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QComboBox, QFileDialog, QPlainTextEdit, QWidget
 
 from pulseprior.acquisition import lsl
@@ -21,10 +19,9 @@ from pulseprior.app.console.widgets import Jobs, Result, button, column, label, 
 from pulseprior.app.processes import Child
 from pulseprior.app.rigcheck.calibration import calibrate_rig
 from pulseprior.app.rigcheck.check import check_rig
-from pulseprior.app.rigfile import change_rig_file, changed_rig
+from pulseprior.app.rigfile import Changes, change_rig_file, changed_rig
 from pulseprior.errors import UserError
 from pulseprior.protocols.loader import load_rig
-from pulseprior.protocols.rig import Rig
 from pulseprior.protocols.rigs import copy_example_rig, example_rigs
 
 
@@ -61,9 +58,11 @@ class NewRigPage(QWidget):
 
 
 class RigPage(QWidget):
-    def __init__(self, path: Path, study: Path, leave: Callable[[], None]) -> None:
+    def __init__(
+        self, path: Path, study: Path, leave: Callable[[], None], edit_text: Callable[[], None]
+    ) -> None:
         super().__init__()
-        self._path, self._study, self._leave = path, study, leave
+        self._path, self._study = path, study
         self._bridge, self._monitor = ExitStack(), ExitStack()
         self._connected = False
         self.jobs = Jobs(self, self._failed)
@@ -82,12 +81,12 @@ class RigPage(QWidget):
             "Save and calibrate", lambda: self._save_then(self._calibrate)
         )
         self.done_button = button("Save and close", lambda: self._save_then(str, leave), "main")
-        edit = button("Save and edit as text", lambda: self._save_then(str, self._edit))
+        self.text_button = button("Save and edit as text", lambda: self._save_then(str, edit_text))
         discard = button("Back", lambda: self._run(self.release, lambda _: leave()))
         self._buttons = QWidget()
         self._buttons.setLayout(
             row(
-                *(self.connect_button, self.check_button, self.calibrate_button, edit),
+                *(self.connect_button, self.check_button, self.calibrate_button, self.text_button),
                 *(None, discard, self.done_button),
             )
         )
@@ -105,11 +104,19 @@ class RigPage(QWidget):
 
     def _connect(self) -> None:
         changes = self.form.changes()
-        self._run(lambda: self._watch(changed_rig(self._path, changes)), self._watching)
+        self._run(lambda: self._watch(changes), self._watching)
 
-    def _watch(self, rig: Rig) -> Monitor:
+    def _watch(self, changes: Changes) -> Monitor:
+        rig = changed_rig(self._path, changes)
         self._monitor.close()
-        lsl.configure(rig.network)
+        try:
+            lsl.configure(rig.network)
+        except UserError:
+            change_rig_file(self._path, changes)  # or the restart would lose what was typed
+            raise UserError(
+                "Your changes are saved. To search these computers, close the console and start "
+                "it again."
+            ) from None
         if not self._connected:
             self._bridge.enter_context(running_bridge(rig))
             self._connected = True
@@ -138,16 +145,6 @@ class RigPage(QWidget):
         self.traces.setVisible(then is not None)
         self.findings.setVisible(then is None)
         self._run(saved, (lambda _: then()) if then else self.findings.setPlainText)
-
-    def _edit(self) -> None:
-        """The page closes, or saving it later would undo what is edited."""
-        if QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._path.absolute()))):
-            self._leave()
-        else:
-            say(
-                self.problem,
-                f"No program opens this kind of file. Open {self._path} in a text editor.",
-            )
 
     def _check(self) -> str:
         findings = check_rig(load_rig(self._path), self._study)

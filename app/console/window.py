@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QStackedWidget, QWidget
 from pulseprior.acquisition.lsl.monitor import Monitor
 from pulseprior.app.console.following import SessionPage
 from pulseprior.app.console.rigpage import NewRigPage, RigPage
+from pulseprior.app.console.rigtext import RigTextPage
 from pulseprior.app.console.start import StartPage
 from pulseprior.app.console.widgets import STYLE, Jobs, KeyGuard, say
 from pulseprior.app.live.desk import Desk
@@ -64,13 +65,18 @@ class Console(QStackedWidget):
             return
         self.start_page.rig.setText(str(path))
         try:
-            page = RigPage(path, Path(self.start_page.study.text()).expanduser(), self._home)
+            study = Path(self.start_page.study.text()).expanduser()
+            page = RigPage(path, study, self._home, lambda: self._edit_rig_text(path))
         except (UserError, OSError) as error:
             say(self.start_page.problem, str(error))
             return
         self.start_page.remember()
         self._jobs = page.jobs
         self._turn_to(page)
+
+    def _edit_rig_text(self, path: Path) -> None:
+        self._jobs = None
+        self._turn_to(RigTextPage(path, lambda: self._set_up_rig(path)))
 
     def _home(self) -> None:
         self._jobs = None

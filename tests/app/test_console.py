@@ -12,8 +12,8 @@ WALKS = Path(__file__).parents[1] / "console_walk.py"
 
 @pytest.mark.live
 @pytest.mark.skipif(not (has_virtual_screen() and has_null_sink()), reason="needs Xvfb, Pulse")
-@pytest.mark.parametrize("walk", ["two_screens", "one_screen"])
-def test_an_operator_runs_a_session_from_the_console(walk, tmp_path):
+@pytest.mark.parametrize("walk", ["two_screens", "one_screen", "rig_settings"])
+def test_an_operator_works_the_console(walk, tmp_path):
     # Wide enough for the console to lie beside the task's centred window.
     with virtual_screen((2800, 900)) as screen, null_sink() as sound:
         done = subprocess.run(
