@@ -98,5 +98,5 @@ class BadStretch:
 
 def _extended(x: ArrayLike, knots_x: Floats, knots_y: Floats, slope: float) -> Floats:
     at = np.asarray(x, dtype=np.float64)
-    beyond = at - np.clip(at, knots_x[0], knots_x[-1])
+    beyond = at - at.clip(knots_x[0], knots_x[-1])
     return np.asarray(np.interp(at, knots_x, knots_y) + slope * beyond)

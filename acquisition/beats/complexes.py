@@ -66,12 +66,13 @@ def find_complexes(trace: Trace) -> Complexes:
     # Log odds of a beat. Falling short of the smaller sure beats nearby counts against it;
     # exceeding them does not count for it, as artefacts do that too.
     evidence = 0.6 + 1.2 * np.log(np.minimum(contrast, 20))
+    sure_s = time_s[sure]
     for measure in (height, size, sharpness):
-        usual = np.interp(time_s, time_s[sure], running_quantile(measure[sure], 7, share=0.35))
-        evidence += np.log(np.clip(measure / (usual + 1e-30), 1e-3, 1))
-    surroundings = np.interp(time_s, time_s[sure], running_quantile(contrast[sure], 7))
+        usual = np.interp(time_s, sure_s, running_quantile(measure[sure], 7, share=0.35))
+        evidence += np.log((measure / (usual + 1e-30)).clip(1e-3, 1))
+    surroundings = np.interp(time_s, sure_s, running_quantile(contrast[sure], 7))
     evidence -= np.interp(surroundings, (10, 25), (1, 0))  # in noise, more bursts are false
-    expected = sure | in_pause(time_s, time_s[sure])
+    expected = sure | in_pause(time_s, sure_s)
     hopeful = np.flatnonzero(evidence > np.where(expected, HOPELESS, 0))
     match = match_shapes(trace, centres[hopeful], shapes)
     likeness = match.likeness.max(axis=1)
@@ -86,7 +87,7 @@ def find_complexes(trace: Trace) -> Complexes:
     order = np.flatnonzero(whole)[np.argsort(match.time_s[whole])]
     at = hopeful[order]
     found = Complexes(match.time_s[order], contrast[at], match.likeness[order])
-    return found[likeliest(found.time_s, evidence[at], sharpness[at], time_s[sure])]
+    return found[likeliest(found.time_s, evidence[at], sharpness[at], sure_s)]
 
 
 def _bursts(trace: Trace) -> tuple[Indices, Values, Values, Values]:

@@ -47,9 +47,11 @@ def _among_heartbeats(found: Complexes, repetition: Values) -> Mask:
     keep = np.zeros(len(found.time_s), dtype=bool)
     if len(keep) < 2:
         return keep
+    clear = _clear(found)
+    if clear.all():
+        return clear
     likeness = found.likeness.max(axis=1)
     plausible = (found.contrast > 4.5) & (likeness > 0.85)
-    clear = _clear(found)
     proven = _common(clear, reach=4, share=0.55)
     proven |= _common((found.contrast > 18) & (likeness > 0.97), reach=4, share=0.25)
     # A spell of another shape may be too brief to be learned, but it repeats itself.

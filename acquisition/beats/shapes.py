@@ -58,8 +58,8 @@ def learn_shapes(trace: Trace, centres: Indices) -> list[Shape]:
     """Group a spread of sure complexes by shape, the commonest first."""
     if not len(centres):
         return []
-    spread = np.linspace(0, len(centres) - 1, min(len(centres), MOST_EXAMPLES)).astype(int)
-    centres = centres[spread]
+    if len(centres) > MOST_EXAMPLES:
+        centres = centres[np.linspace(0, len(centres) - 1, MOST_EXAMPLES).astype(int)]
     reach = _samples(trace, SHAPE_REACH_S)
     complexes = windows(trace.smooth, _main_peaks(trace, centres)[0], reach)
     waves, sizes = standardised(complexes), np.ptp(complexes, axis=1)
@@ -109,7 +109,8 @@ def match_shapes(trace: Trace, centres: Indices, shapes: list[Shape]) -> Match:
     # Steps and spikes correlate well with many a QRS.
     around = windows(trace.smooth, peaks, _samples(trace, BASELINE_REACH_S)).T.copy()
     likeness[is_step(around)] = 0
-    likeness[np.ix_(is_sharp(around, trace.rate_hz), ~is_sharp(waves.T, trace.rate_hz, 0.85))] = 0
+    if (sharp := is_sharp(around, trace.rate_hz)).any():
+        likeness[np.ix_(sharp, ~is_sharp(waves.T, trace.rate_hz, 0.85))] = 0
     return Match(_summits_s(trace, peaks, signs) + offsets_s, likeness)
 
 
@@ -153,7 +154,7 @@ def _shape(trace: Trace, peaks: Indices, sign: Floats) -> Shape:
     reach = round(2 * BASELINE_REACH_S * trace.raw_rate_hz)
     time_s = np.arange(-reach, reach + 1) / trace.raw_rate_hz
     sharp: Values = sign * _mean(windows(trace.raw, nearest, reach))
-    sharp -= mains_hum(sharp, trace.raw_rate_hz)  # a very steady heart keeps step with the mains
+    sharp -= mains_hum(sharp[None], trace.raw_rate_hz)[0]  # a steady heart keeps step with it
     sharp -= median(sharp)
     # Smoothing biases the peak and noise scatters it, so smooth only as much as the noise needs.
     noise = float(median(np.abs(np.diff(sharp, 2))) / (np.ptp(sharp) or 1))
@@ -191,23 +192,26 @@ def _slide(trace: Trace, centres: Indices, waves: Values) -> tuple[Values, Indic
     """The best correlation of each complex with each wave, and where the wave's middle then is."""
     width, slide = waves.shape[1], _samples(trace, SEARCH_REACH_S)
     around = windows(trace.smooth, centres, width // 2 + slide)
-    around -= around[:, [around.shape[1] // 2]]
-
-    def slid(values: Values, kernel: Values) -> Values:
-        return values @ banded(kernel, values.shape[1], 2 * slide + 1)
-
-    level, slope = trend(width)
-    power = slid(around**2, np.ones_like(level))
-    power -= slid(around, level) ** 2 + slid(around, slope) ** 2
-    scale = 1 / np.sqrt(np.maximum(power, 1e-4 * power[:, [slide]].clip(1e-30)))
+    around -= around[:, around.shape[1] // 2, None].copy()
+    total, level, slope = _sliding_trend(width, slide)
+    power = around**2 @ total
+    power -= (around @ level) ** 2 + (around @ slope) ** 2
+    scale = 1 / np.sqrt(np.maximum(power, 1e-4 * np.maximum(power[:, slide, None], 1e-30)))
     likeness = np.empty((len(centres), len(waves)), np.float32)
     at = np.empty(likeness.shape, np.intp)
     for column, wave in enumerate(waves):
-        correlation = slid(around, wave) * scale
+        correlation = around @ banded(wave, *total.shape) * scale
         best = correlation.argmax(axis=1)
         likeness[:, column] = correlation[np.arange(len(centres)), best]
         at[:, column] = centres + best - slide
     return likeness, at
+
+
+@lru_cache(maxsize=4)
+def _sliding_trend(width: int, slide: int) -> list[Values]:
+    """The matrices that give the sum, level and slope of a row's window at each shift."""
+    kernels = (np.ones(width, np.float32), *trend(width))
+    return [banded(kernel, width + 2 * slide, 2 * slide + 1) for kernel in kernels]
 
 
 def _mean(rows: Values) -> Values:

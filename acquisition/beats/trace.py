@@ -28,6 +28,7 @@ HARMLESS_GAP_S = 0.004
 LARGEST = 1e30
 FLAT_S = 0.25
 LONGEST_DIASTOLE_S = 2.5
+_ONE_CYCLE_S = np.linspace(0, 1 / MAINS_HZ[0], 5)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,23 +53,17 @@ class Trace:
 
     def noise_floor(self, times_s: Floats) -> Values:
         """The largest of rounding, a flicker of the digitiser's last digit, and what hum leaks."""
-        one_cycle_s = times_s + np.linspace(0, 1 / MAINS_HZ[0], 5)[:, None]
+        one_cycle_s = times_s + _ONE_CYCLE_S
         cycles = self.raw[((one_cycle_s - self.raw_origin_s) * self.raw_rate_hz).astype(np.intp)]
         hum = running_quantile(np.ptp(cycles, axis=0), 2)
         return np.asarray(np.maximum(0.003 * hum, max(0.15 * self.resolution, 1e-7)))
 
     def envelope(self) -> Values:
         """The strength of the QRS band, at every second sample. It has no polarity."""
-        reach = round(QRS_WINDOW_S / 2 * self.rate_hz)
-        time_s = np.arange(-reach, reach + 1) / self.rate_hz
-        taper = np.cos(np.pi * time_s / QRS_WINDOW_S) ** 2
-        padded = extended(self.smooth, reach)
-        power = np.zeros((len(self.smooth) + 1) // 2, np.float32)
-        # Each half of the wavelet is made blind to an offset or a slope, and so to drift.
-        for wave, drift in ((np.cos, np.ones_like(time_s)), (np.sin, time_s)):
-            kernel = taper * wave(2 * np.pi * QRS_HZ * time_s)
-            kernel -= taper * drift * (kernel @ drift) / (taper @ drift**2)
-            power += filtered(padded, 2 * kernel / taper.sum(), step=2) ** 2
+        even, odd = _wavelet(self.rate_hz)
+        padded = extended(self.smooth, len(even) // 2)
+        power = filtered(padded, even, step=2) ** 2
+        power += filtered(padded, odd, step=2) ** 2
         return np.sqrt(power, out=power)
 
 
@@ -86,8 +81,7 @@ def prepare(ecg: Values, rate_hz: float) -> Trace:
     repeats = int(np.ceil(WORKING_RATE_HZ / rate_hz))
     dense_hz = rate_hz * repeats
     step = int(dense_hz // WORKING_RATE_HZ)
-    cycles = [_one_cycle(dense_hz / _alias_hz(hz, rate_hz)) for hz in MAINS_HZ]
-    kernel = np.convolve(cycles[0], cycles[1])
+    kernel = _hum_filter(rate_hz, dense_hz)
     smooth = filtered(np.repeat(raw, repeats) if repeats > 1 else raw, kernel, step)
     return Trace(
         raw=raw,
@@ -103,17 +97,21 @@ def prepare(ecg: Values, rate_hz: float) -> Trace:
     )
 
 
-def mains_hum(values: Values, rate_hz: float, lead_in: int = 0) -> Floats:
-    """The hum in `values`, and in as many samples before them as `lead_in` says."""
-    waves, design, ridge = _mains_waves(rate_hz, lead_in, len(values))
+def mains_hum(rows: Values, rate_hz: float, lead_in: int = 0) -> Floats:
+    """The hum in each row, and in as many samples before it as `lead_in` says."""
+    waves, design, ridge = _mains_waves(rate_hz, lead_in, rows.shape[1])
     # Differences keep the slow waves out of the fit, and reweighting keeps a QRS complex out.
-    change = values[1:] - values[:-1]
-    misfit = np.zeros(len(change))
-    for _ in range(3):
-        weighted = design / (1 + misfit * (1.5 * len(misfit) / (misfit.sum() or 1))) ** 2
-        fit = np.linalg.solve(weighted @ design.T + ridge, weighted @ change)
+    change = (rows[:, 1:] - rows[:, :-1]).astype(np.float64)[:, None]
+
+    def fitted(weighted: Floats) -> Floats:
+        return np.linalg.solve(weighted @ design.T + ridge, weighted @ change.mT).mT
+
+    fit = fitted(design)
+    for _ in range(2):
         misfit = np.abs(change - fit @ design)
-    return np.asarray(fit @ waves)
+        misfit *= 1.5 * misfit.shape[2] / (misfit.sum(axis=2, keepdims=True) + 1e-100)
+        fit = fitted(design / (1 + misfit) ** 2)
+    return np.asarray(fit[:, 0] @ waves)
 
 
 @lru_cache(maxsize=4)
@@ -132,8 +130,8 @@ def _padded(ecg: Values, pad: int, rate_hz: float) -> Values:
     centre = median(ecg[:: len(ecg) // 200 + 1])
     np.subtract(ecg, centre, out=body, casting="same_kind")
     body /= max(body.max(), -body.min()) or 1
-    for inward in (raw, raw[::-1]):
-        hum = mains_hum(inward[pad : 2 * pad], rate_hz, lead_in=pad)
+    hums = mains_hum(np.array([body[:pad], body[::-1][:pad]]), rate_hz, lead_in=pad)
+    for inward, hum in zip((raw, raw[::-1]), hums, strict=True):
         inward[:pad] = inward[pad] + hum[:pad] - hum[pad]
     return raw
 
@@ -143,6 +141,25 @@ def _resolution(values: Values, rate_hz: float) -> float:
     peaks = windows(values, np.array([values.argmax(), values.argmin()]), int(rate_hz // 4))
     steps = np.diff(np.sort(np.append(values[:: len(values) // 500 + 1], peaks)))
     return float(steps[steps > 0].min(initial=1))
+
+
+@lru_cache(maxsize=4)
+def _wavelet(rate_hz: float) -> tuple[Floats, ...]:
+    """Its even and odd halves, made blind to an offset or a slope, and so to drift."""
+    reach = round(QRS_WINDOW_S / 2 * rate_hz)
+    time_s = np.arange(-reach, reach + 1) / rate_hz
+    taper = np.cos(np.pi * time_s / QRS_WINDOW_S) ** 2
+    halves = []
+    for wave, drift in ((np.cos, np.ones_like(time_s)), (np.sin, time_s)):
+        kernel = taper * wave(2 * np.pi * QRS_HZ * time_s)
+        kernel -= taper * drift * (kernel @ drift) / (taper @ drift**2)
+        halves.append(2 * kernel / taper.sum())
+    return tuple(halves)
+
+
+@lru_cache(maxsize=4)
+def _hum_filter(rate_hz: float, dense_hz: float) -> Floats:
+    return np.convolve(*(_one_cycle(dense_hz / _alias_hz(hz, rate_hz)) for hz in MAINS_HZ))
 
 
 def _one_cycle(samples: float) -> Floats:
