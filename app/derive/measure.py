@@ -131,19 +131,20 @@ def _rest_measures(block: Block, heartbeats: Heartbeats, signals: Signals) -> Ro
 
 def _beats_table(take: int, heartbeats: Heartbeats, blocks: Sequence[Block]) -> pd.DataFrame:
     times_s = heartbeats.times_s
-    table = pd.DataFrame(
+    condition = np.full(len(times_s), None)
+    run, onset = np.full((2, len(times_s)), np.nan)
+    for block in blocks:
+        inside = (times_s >= block.start_s) & (times_s <= block.end_s)
+        condition[inside], run[inside] = block.condition, block.run
+        onset[inside] = (times_s[inside] - block.start_s).round(5)
+    return pd.DataFrame(
         {
             "take": take,
             "time_s": [f"{time_s:.5f}" for time_s in times_s],
-            "condition": None,
-            "run": np.nan,
-            "onset": np.nan,
+            "condition": condition,
+            "run": run,
+            "onset": onset,
             "ectopic": heartbeats.ectopic.astype(int),
             "in_bad_signal": heartbeats.touches_bad(times_s, times_s).astype(int),
         }
     )
-    for block in blocks:
-        inside = (times_s >= block.start_s) & (times_s <= block.end_s)
-        table.loc[inside, ["condition", "run"]] = block.condition, block.run
-        table.loc[inside, "onset"] = (times_s[inside] - block.start_s).round(5)
-    return table

@@ -17,7 +17,9 @@ from pulseprior.app.derive.trials import comprehension_passed
 from pulseprior.errors import UserError, explain
 from pulseprior.events import PRACTICE, REST, Exclusion, PredictionStart, QuestionnaireScores
 from pulseprior.files import write_text, write_tsv
-from pulseprior.modelling import fit_prediction, predictive_check, trajectories
+from pulseprior.modelling.prediction.beliefs import run_fitted, trajectories_of
+from pulseprior.modelling.prediction.fit import fit_prediction
+from pulseprior.modelling.prediction.predictive import predictive_check_of
 from pulseprior.reports.session.charts import check_chart, trial_charts
 from pulseprior.reports.session.page import GamePanel, render_session
 from pulseprior.study import Session
@@ -73,8 +75,9 @@ def _fit_games(measured: Sequence[Measured]) -> dict[str, list[_FittedGame]]:
     for (scale, circular), games in by_scale.items():
         trials = pd.concat([named for _, _, named in games], ignore_index=True)
         fits = fit_prediction(trials, scale, circular, rivals=True)
-        paths = trials.join(trajectories(trials, fits, scale, circular)).groupby(keys)
-        checks = predictive_check(trials, fits, scale, circular)
+        run = run_fitted(trials, fits, scale, circular)
+        paths = trials.join(trajectories_of(run)).groupby(keys)
+        checks = predictive_check_of(run)
         rows = {(row.pop("participant"), row["condition"]): row for row in fits.to_dict("records")}
         for stem, start, _ in games:
             key = stem, start.condition

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from pulseprior.app.derive.takes import only
 from pulseprior.events import Comprehension, Event, PredictionStart, Trial
 
-_LABELS = ("kind", "condition", "step", "block", "trial", "practice")
-_MEASURES = {name: float for name in Trial.model_fields if name not in _LABELS}
+_LABELS = {"condition": object, "step": int, "block": int, "trial": int, "practice": bool}
+_KINDS = {name: _LABELS.get(name, float) for name in Trial.model_fields if name != "kind"}
 
 
 def read_trials(events: Sequence[Event]) -> pd.DataFrame:
     """A row per trial, practice included."""
     rows = [vars(trial) for trial in only(Trial, events)]
-    table = pd.DataFrame(rows, columns=list(Trial.model_fields))
-    return table.astype({**_MEASURES, "practice": bool}).drop(columns="kind")
+    return pd.DataFrame(
+        {name: np.array([row[name] for row in rows], kind) for name, kind in _KINDS.items()}
+    )
 
 
 def comprehension_passed(events: Sequence[Event], condition: str) -> int | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -31,13 +33,35 @@ def fitted_values(learner: Learner, fits: pd.DataFrame) -> Values:
     return learner.values([fits[p.name].to_numpy(float) for p in learner.free])
 
 
-def match_fits(packed: Packed, fits: pd.DataFrame) -> pd.DataFrame:
-    """The row of `fits` for each packed series."""
+@dataclass(frozen=True, eq=False)
+class FittedRun:
+    """A model at its fitted parameters, run once through the trials that it was fitted to."""
+
+    checked: pd.DataFrame
+    """Its index is each row's place in the table that was given."""
+    scale: Scale
+    packed: Packed
+    eta: Floats
+    """For each packed series; NaN where there is no fit."""
+    paths: dict[str, Floats]
+
+
+def run_fitted(
+    trials: pd.DataFrame,
+    fits: pd.DataFrame,
+    scale: Scale,
+    circular: bool,
+    model: str | Learner = "hgf",
+) -> FittedRun:
+    learner = find_learner(model)
+    checked = check_trials(trials.reset_index(drop=True), scale, circular)
+    packed = pack_checked(checked, scale, circular)
     keys = list(packed.keys)
     matched = packed.keys.merge(fits, on=keys) if keys and set(keys) <= set(fits) else fits
     if len(matched) != len(packed.keys):
         raise UserError("The fits are not of these trials. Pass what fit_prediction gave for them.")
-    return matched
+    paths = run_learner(learner, fitted_values(learner, matched), packed)
+    return FittedRun(checked, scale, packed, matched["eta"].to_numpy(float), paths)
 
 
 def trajectory_means(paths: dict[str, Floats], packed: Packed) -> pd.DataFrame:
@@ -64,16 +88,16 @@ def trajectories(
     `model_prediction` (before the outcome) and `belief` (after it) are on the task's own scale.
     The rest are the state after the outcome, on the 0-100 scale, and then `trial_updates`.
     """
-    learner = find_learner(model)
-    checked = check_trials(trials.reset_index(drop=True), scale, circular)
-    packed = pack_checked(checked, scale, circular)
-    fits = match_fits(packed, fits)
-    paths = run_learner(learner, fitted_values(learner, fits), packed)
-    unfitted = fits["eta"].isna().to_numpy()
+    return trajectories_of(run_fitted(trials, fits, scale, circular, model)).set_axis(trials.index)
+
+
+def trajectories_of(run: FittedRun) -> pd.DataFrame:
+    checked, scale, packed, paths = run.checked, run.scale, run.packed, dict(run.paths)
+    unfitted = np.isnan(run.eta)
 
     def on_scale(position: Floats) -> Floats:
         position = position + (packed.origin - scale[0]) / packed.unit
-        return scale[0] + packed.unit * (position % SPAN if circular else position)
+        return scale[0] + packed.unit * (position % SPAN if packed.circular else position)
 
     columns = {"model_prediction": on_scale(paths.pop("expected"))}
     columns["belief"] = on_scale(paths["mu_x"])
@@ -85,5 +109,5 @@ def trajectories(
         {name: np.where(unfitted, np.nan, path).T[filled] for name, path in columns.items()},
         index=checked.index[checked["outcome"].notna()],
     )
-    table = table.join(trial_updates(checked, scale, circular))
-    return table.reindex(range(len(trials))).set_axis(trials.index)
+    table = table.join(trial_updates(checked, scale, packed.circular))
+    return table.reindex(range(len(checked)))

@@ -7,10 +7,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from pulseprior.modelling.prediction.beliefs import fitted_values, match_fits, run_learner
+from pulseprior.modelling.prediction.beliefs import FittedRun, run_fitted
 from pulseprior.modelling.prediction.learner import SPAN, Learner, difference
-from pulseprior.modelling.prediction.learners import find_learner
-from pulseprior.modelling.prediction.packing import Packed, pack_trials
+from pulseprior.modelling.prediction.packing import Packed
 from pulseprior.modelling.prediction.trials import Scale
 from pulseprior.signals import Floats
 
@@ -32,13 +31,15 @@ def predictive_check(
     The measures are `learning_rate` (update over error, labelled by the size of the error) and
     `mean_error`, both on the 0-100 scale. `inside` says whether the person is within the range.
     """
-    learner = find_learner(model)
-    packed = pack_trials(trials, scale, circular)
-    fits = match_fits(packed, fits)
-    expected = run_learner(learner, fitted_values(learner, fits), packed)["expected"]
+    return predictive_check_of(run_fitted(trials, fits, scale, circular, model))
+
+
+def predictive_check_of(run: FittedRun) -> pd.DataFrame:
+    packed, expected = run.packed, run.paths["expected"]
+    keys = packed.keys.to_numpy(object)
     rows = [
-        (*packed.keys.iloc[series], *row)
-        for series, eta in enumerate(fits["eta"])
+        (*keys[series], *row)
+        for series, eta in enumerate(run.eta)
         if np.isfinite(eta)
         for row in _check(packed, series, expected[:, series], np.exp(eta))
     ]
