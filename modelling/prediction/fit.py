@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -24,7 +25,7 @@ from pulseprior.modelling.prediction.trials import Scale, check_trials, series_n
 
 LEAST_SCORED = 10
 LEAST_R_SQUARED = 0.1
-BATCH_SERIES = 100
+LEAST_IN_BATCH, MOST_IN_BATCH = 32, 128
 BATCH_CELLS = 100_000
 MOST_THREADS = 4
 PROBLEMS = {
@@ -54,34 +55,31 @@ def fit_prediction(
     fitted too, and its evidence is added as `log_evidence_NAME`.
     """
     learner = find_learner(model)
-    checked = check_trials(trials, scale, circular).reset_index(drop=True)
-    series = series_numbers(checked).to_numpy()
-    n_trials = np.bincount(series)
 
-    def fit_batch(chosen: Indices) -> pd.DataFrame:
-        batch = checked[np.isin(series, chosen)]
+    def fit_batch(batch: pd.DataFrame) -> pd.DataFrame:
         packed = pack_checked(batch, scale, circular)
         fits = _fit(learner, packed)
-        fits.insert(1, "n_trials", n_trials[chosen])
+        fits.insert(1, "n_trials", np.bincount(series_numbers(batch)))
         parts = [packed.keys, fits, behavioural_slopes(batch, scale, circular)]
         for rival in dict.fromkeys([*LEARNERS.values(), learner]) if rivals else ():
             evidence = (
                 fits["log_evidence"] if rival == learner else _peaks(rival, packed).log_evidence()
             )
             parts.append(evidence.rename(f"log_evidence_{rival.name}"))
-        return pd.concat(parts, axis=1).set_axis(chosen)
+        return pd.concat(parts, axis=1)
 
-    tables = []
-    # Compiled code runs outside Python's lock, so threads use the cores and share one compilation.
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
-    try:
-        for table in pool.map(fit_batch, _batches(n_trials)):
-            tables.append(table)
-            if progress:
-                progress(sum(map(len, tables)), len(n_trials))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return pd.concat(tables).sort_index().reset_index(drop=True)
+    return _in_batches(fit_batch, check_trials(trials, scale, circular), progress)
+
+
+def log_evidences(trials: pd.DataFrame, scale: Scale, circular: bool) -> pd.DataFrame:
+    """A column for each listed model, without the intervals that take half of a fit's time."""
+
+    def weigh_batch(batch: pd.DataFrame) -> pd.DataFrame:
+        packed = pack_checked(batch, scale, circular)
+        found = {name: _peaks(rival, packed).log_evidence() for name, rival in LEARNERS.items()}
+        return pd.DataFrame(found, packed.keys.index)
+
+    return _in_batches(weigh_batch, check_trials(trials, scale, circular))
 
 
 def warm_up() -> None:
@@ -91,11 +89,43 @@ def warm_up() -> None:
         squared_errors_at(learner, packed, np.zeros(1, np.intp), np.zeros((1, len(learner.free))))
 
 
-def _batches(n_trials: Indices) -> Iterator[Indices]:
-    """Series of like length together, so that little is padded and memory stays bounded."""
+def _in_batches(
+    rows_of: Callable[[pd.DataFrame], pd.DataFrame],
+    checked: pd.DataFrame,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """A row for each series, from a function that gives those of a batch of trials."""
+    checked = checked.reset_index(drop=True)
+    series = series_numbers(checked).to_numpy()
+    n_trials, n_threads = np.bincount(series), min(os.cpu_count() or 1, MOST_THREADS)
+
+    def rows_of_batch(chosen: Indices) -> pd.DataFrame:
+        return rows_of(checked[np.isin(series, chosen)]).set_axis(chosen)
+
+    tables = []
+    # Compiled code runs outside Python's lock, so threads use the cores and share one compilation.
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        for table in pool.map(rows_of_batch, _batches(n_trials, n_threads)):
+            tables.append(table)
+            if progress:
+                progress(sum(map(len, tables)), len(n_trials))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return pd.concat(tables).sort_index().reset_index(drop=True)
+
+
+def _batches(n_trials: Indices, n_threads: int) -> Iterator[Indices]:
+    """Series of like length together, so that little is padded and memory stays bounded.
+
+    Each thread gets as many batches, and of one size, so that none waits long for another.
+    """
+    n_series = len(n_trials)
+    n_batches = n_threads * math.ceil(n_series / (n_threads * MOST_IN_BATCH))
+    even_size = math.ceil(n_series / min(n_batches, max(n_series // LEAST_IN_BATCH, 1)))
     left = np.argsort(-n_trials, kind="stable")
     while len(left):
-        size = min(BATCH_SERIES, BATCH_CELLS // n_trials[left[0]])
+        size = min(even_size, BATCH_CELLS // n_trials[left[0]])
         yield np.sort(left[:size])
         left = left[size:]
 

@@ -33,12 +33,15 @@ def _with_intervals(*names: str) -> list[str]:
     return [name + end for name in names for end in ("", "_low", "_high")]
 
 
-COLUMNS = [
-    *("status", "n_beats", "n_taps", "n_windows", "delay_s", "counting_accuracy"),
-    *_with_intervals("ip_raw", "ip", "phb"),
-    *("ip_chance", "ip_p", "free_energy", "model_accuracy"),
+_PERCEPTION = _with_intervals("ip_raw", "ip", "phb")
+_PERCEPTION_FIT = ["free_energy", "model_accuracy"]
+_LEARNING = [
     *_with_intervals("ip_raw_learning", "ip_learning", "phb_learning", "b0"),
     *("free_energy_learning", "model_accuracy_learning"),
+]
+COLUMNS = [
+    *("status", "n_beats", "n_taps", "n_windows", "delay_s", "counting_accuracy"),
+    *(*_PERCEPTION, "ip_chance", "ip_p", *_PERCEPTION_FIT, *_LEARNING),
     *("phase_consistency", "latency_s", "phase_p", "phase_verdict", "interval_sd_ms"),
     *("ip_centred", "straddles_edge"),
 ]
@@ -65,27 +68,36 @@ def fit_tapping(
 def fit_tapping_blocks(blocks: Sequence[TappingBlock]) -> pd.DataFrame:
     """A row for each block, the same as it would get alone."""
     windows = [pulse_windows(block, block.delay_s) for block in blocks]
-    rows = pd.DataFrame(map(_measures, blocks, windows))
-    fittable = [i for i, spans in enumerate(windows) if spans.count >= 2 * LEAST_PULSES]
-    fittable.sort(key=lambda i: windows[i].count)
+    measures = pd.DataFrame(map(_measures, blocks, windows))
+    return fit_tapping_models(windows).join(measures).reindex(columns=COLUMNS)
+
+
+def fit_tapping_models(windows: Sequence[Spans]) -> pd.DataFrame:
+    """For each block's windows, the status and both models' estimates."""
+    rows = pd.DataFrame({"status": list(map(_status, windows))})
+    fittable = sorted(rows.index[rows["status"] != "bad_signal"], key=lambda i: windows[i].count)
     batches = [fittable[i : i + BATCH_BLOCKS] for i in range(0, len(fittable), BATCH_BLOCKS)]
     if fits := [_fit_models([windows[i] for i in batch]).set_axis(batch) for batch in batches]:
         rows = rows.join(pd.concat(fits))
-    return rows.reindex(columns=COLUMNS)
+    return rows.reindex(columns=["status", *_PERCEPTION, *_PERCEPTION_FIT, *_LEARNING])
+
+
+def _status(windows: Spans) -> str:
+    if windows.count < 2 * LEAST_PULSES:
+        return "bad_signal"
+    return "ok" if len(windows.taps) else "no_taps"
 
 
 def _measures(block: TappingBlock, windows: Spans) -> dict[str, object]:
     beats = block.beats[block.inside(block.beats, block.beats)]
     row: dict[str, object] = {
-        "status": "bad_signal",
         "n_beats": len(beats),
         "n_taps": len(block.taps),
         "n_windows": windows.count,
         "delay_s": block.delay_s,
     }
-    if windows.count < 2 * LEAST_PULSES:
+    if _status(windows) == "bad_signal":
         return row
-    row["status"] = "ok" if len(windows.taps) else "no_taps"
     # Where the signal is bad the beats are unknown, so taps there are not counted either.
     n_beats, n_taps = (block.clean(times, times).sum() for times in (beats, block.taps))
     row["counting_accuracy"] = 1 - abs(n_beats - n_taps) / n_beats

@@ -13,7 +13,7 @@ from pulseprior.app.simulation.population import POPULATION
 from pulseprior.errors import UserError
 from pulseprior.modelling.optimise import bounds
 from pulseprior.modelling.prediction.beliefs import fitted_values, run_learner
-from pulseprior.modelling.prediction.fit import fit_prediction
+from pulseprior.modelling.prediction.fit import fit_prediction, log_evidences
 from pulseprior.modelling.prediction.learner import Learner
 from pulseprior.modelling.prediction.learners import LEARNERS
 from pulseprior.modelling.prediction.learners.hgf import HGF
@@ -59,8 +59,7 @@ class Game:
         trials = self._play(
             learner, _draw(learner, n_people, rng), _outcomes(self.visits[0], 1), rng
         )
-        fits = fit_prediction(trials, self.scale, self.circular, rivals=True)
-        return fits[[f"log_evidence_{name}" for name in LEARNERS]].set_axis(list(LEARNERS), axis=1)
+        return log_evidences(trials, self.scale, self.circular)
 
     def _play(
         self,

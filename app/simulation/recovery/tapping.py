@@ -9,10 +9,10 @@ import pandas as pd
 
 from pulseprior.app.simulation.participant import felt_block
 from pulseprior.app.simulation.population import as_estimates, draw_heart, draw_truth, tapping_point
-from pulseprior.modelling.tapping.block import TappingBlock
-from pulseprior.modelling.tapping.fit import fit_tapping_blocks
+from pulseprior.modelling.tapping.fit import fit_tapping_models
 from pulseprior.modelling.tapping.models import LEARNING
 from pulseprior.modelling.tapping.simulate import simulate_taps
+from pulseprior.modelling.tapping.windows import pulse_windows
 from pulseprior.protocols.schema import Protocol
 from pulseprior.protocols.steps import TappingStep
 from pulseprior.tasks.sounds import tone_onsets
@@ -48,26 +48,23 @@ class Tapping:
     def _fits(
         self, model: str, n_people: int, length: float, seed: int, n_visits: int
     ) -> pd.DataFrame:
-        blocks: list[TappingBlock] = []
-        rows = []
+        end_s = self.amount(length)
+        tones = tone_onsets(end_s)
+        windows, rows = [], []
         for person in range(n_people):
             rng = np.random.default_rng([seed, person])
-            truth, heart, log_b0 = (
-                draw_truth(rng),
-                draw_heart(rng),
-                rng.normal(0, LEARNING[2].prior_sd),
-            )
+            truth, heart = draw_truth(rng), draw_heart(rng)
+            log_b0 = rng.normal(0, LEARNING[2].prior_sd)
             point = [*tapping_point(truth, self.condition), *[log_b0] * (model == "learning")]
             true = as_estimates(truth, self.condition) | {"log_b0": log_b0}
             for visit in range(1, n_visits + 1):
-                end_s = self.amount(length)
-                tones = tone_onsets(end_s)
                 beats = replace(heart, seed=heart.seed + visit).beats
                 block = felt_block(beats, self.condition, 0, end_s, tones)
-                blocks.append(replace(block, taps=simulate_taps(block, point, rng)))
+                block = replace(block, taps=simulate_taps(block, point, rng))
+                windows.append(pulse_windows(block, block.delay_s))
                 ids = {"participant": person, "session": visit}
                 rows.append(ids | {f"true_{name}": value for name, value in true.items()})
-        return fit_tapping_blocks(blocks).join(pd.DataFrame(rows))
+        return fit_tapping_models(windows).join(pd.DataFrame(rows))
 
 
 def tappings_of(protocol: Protocol) -> list[Tapping]:
