@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from pulseprior.acquisition.beats.dropouts import flat_spans, lost_spans, missing_samples
 from pulseprior.acquisition.beats.series import (
     Values,
     bridged,
@@ -14,7 +15,6 @@ from pulseprior.acquisition.beats.series import (
     filtered,
     median,
     running_quantile,
-    runs,
     windows,
 )
 from pulseprior.signals import Floats
@@ -24,10 +24,6 @@ WORKING_RATE_HZ = 179.0
 PAD_S = 0.4
 QRS_HZ = 15.0
 QRS_WINDOW_S = 0.16
-HARMLESS_GAP_S = 0.004
-LARGEST = 1e30
-FLAT_S = 0.25
-LONGEST_DIASTOLE_S = 2.5
 _ONE_CYCLE_S = np.linspace(0, 1 / MAINS_HZ[0], 5)[:, None]
 
 
@@ -69,12 +65,9 @@ class Trace:
 
 def prepare(ecg: Values, rate_hz: float) -> Trace:
     lost = np.empty((0, 2))
-    flat = _flat_spans(ecg, rate_hz)
-    if not -LARGEST < ecg.min() <= ecg.max() < LARGEST:
-        missing = ~(np.abs(ecg) < LARGEST)
-        lost = runs(missing) / rate_hz
-        lost = lost[lost[:, 1] - lost[:, 0] > max(HARMLESS_GAP_S, 1.5 / rate_hz)]
-        ecg = bridged(ecg, missing)
+    flat = flat_spans(ecg, rate_hz)
+    if (missing := missing_samples(ecg)) is not None:
+        ecg, lost = bridged(ecg, missing), lost_spans(missing, rate_hz, flat)
     pad = round(PAD_S * rate_hz)
     raw = _padded(ecg, pad, rate_hz)
 
@@ -173,16 +166,3 @@ def _one_cycle(samples: float) -> Floats:
 
 def _alias_hz(frequency_hz: float, rate_hz: float) -> float:
     return min(frequency_hz, rate_hz - frequency_hz)
-
-
-def _flat_spans(ecg: Values, rate_hz: float) -> Floats:
-    """Where the value does not change: a saturated amplifier, or a source that repeats itself."""
-    step = max(int(rate_hz // 100), 1)
-    sparse = ecg[::step]
-    same = sparse[1:] == sparse[:-1]
-    spans = (runs(same) + np.array([0, 1])) * step / rate_hz
-    spans = spans[spans[:, 1] - spans[:, 0] >= FLAT_S]
-    # A noiseless or coarsely digitised ECG is flat between every two beats.
-    if len(spans) > max(len(ecg) / rate_hz / LONGEST_DIASTOLE_S, 1):
-        spans = spans[spans[:, 1] - spans[:, 0] >= LONGEST_DIASTOLE_S]
-    return np.asarray(np.minimum(spans, len(ecg) / rate_hz))

@@ -178,6 +178,30 @@ def test_a_short_loss_is_marked_and_the_beat_inside_it_is_not_made_up():
     assert (stretch.start_s, stretch.end_s) == within_ms((BEATS[9] - 0.025, BEATS[9] + 0.025), 2)
 
 
+@pytest.mark.parametrize(("filler", "offset"), [(0, 5), (-32768, 0), (2.0**31, 0)])
+@pytest.mark.parametrize("also_nan", [False, True])
+def test_a_number_that_stands_for_lost_samples_is_a_gap(filler, offset, also_nan):
+    values = ecg(BEATS) + offset
+    values[-1] = np.nan if also_nan else values[-1]
+    for beat_s in BEATS[3:30:4]:
+        values[abs(TIME - beat_s - 0.45) < 0.025] = filler
+    found = find_heartbeats(channel(values))
+    assert found.times_s == within_ms(BEATS, 0.5)
+    assert [stretch.reason for stretch in found.bad] == [LOST] * 7
+
+
+def test_one_wild_sample_does_not_hide_the_heart():
+    assert detect_beats(np.where(TIME == 10, 2.0**31, ecg(BEATS)), 500) == within_ms(BEATS, 0.5)
+
+
+def test_a_beat_that_a_repeated_value_hides_is_marked():
+    values, held = ecg(BEATS), abs(TIME - BEATS[9]) < 0.08
+    values[held] = values[held][0]
+    found = find_heartbeats(channel(values))
+    assert found.times_s == within_ms(np.delete(BEATS, 9), 0.5)
+    assert [stretch.reason for stretch in found.bad] == [FLAT]
+
+
 def test_gaps_do_not_make_noise_stand_out():
     assert not len(
         detect_beats(np.where(TIME % 1 < 0.5, np.nan, no_hearts(30, 500, 3)["brown"]), 500)
