@@ -31,7 +31,7 @@ class Chart:
     height: int = 200
     axes: str = "xy"
     _marks: list[Markup] = field(default_factory=list)
-    _legend: dict[str, str] = field(default_factory=dict)
+    _legend: dict[str, Markup] = field(default_factory=dict)
 
     def line(
         self, x: ArrayLike, y: ArrayLike, colour: str, label: str = "", width: float = 1.4
@@ -42,24 +42,24 @@ class Chart:
         pens = np.where(np.r_[False, drawn[:-1]], "L", "M")[drawn]
         points = np.column_stack([across, up])[drawn].ravel().tolist()
         # One call formats all of a trace's thousands of points.
-        self._stroke("%.1f %.1f".join([*pens.tolist(), ""]) % tuple(points), colour, label, width)
+        path = "%.1f %.1f".join([*pens.tolist(), ""]) % tuple(points)
+        self._stroke(path, colour, width, label, "—")
 
     def dots(
         self, x: ArrayLike, y: ArrayLike, colour: str, label: str = "", size: float = 4
     ) -> None:
-        self._stroke(
-            "".join(f"M{a:.1f} {u:.1f}h0" for a, u in self._points(x, y)), colour, label, size
-        )
+        path = "".join(f"M{a:.1f} {u:.1f}h0" for a, u in self._points(x, y))
+        self._stroke(path, colour, size, label, "●")
 
     def ticks(self, x: ArrayLike, y_span: Span, colour: str, label: str = "") -> None:
         low, high = self._y(y_span)
         path = "".join(f"M{a:.1f} {low:.1f}V{high:.1f}" for a in self._x(x).tolist())
-        self._stroke(path, colour, label, 1.6)
+        self._stroke(path, colour, 1.6, label, "|")
 
     def area(self, x: ArrayLike, y: ArrayLike, colour: str, label: str = "") -> None:
         corners = " ".join(f"{a:.1f},{u:.1f}" for a, u in self._points(x, y))
         self._add(Markup('<polygon points="{}" fill="{}" opacity=".2"/>').format(corners, colour))
-        self._name(label, colour)
+        self._name(label, "■", colour, opacity=0.3)
 
     def text(self, x: float, y: float, words: str) -> None:
         self._add(_text(float(self._x(x)), float(self._y(y)) + 4, words))
@@ -83,8 +83,7 @@ class Chart:
                 ]
             label = _text(-(_TOP + bottom) / 2, 12, self.y_label)
             frame += [Markup('<g transform="rotate(-90)">{}</g>').format(label)]
-        key = Markup('&emsp;<tspan fill="{}">■</tspan> {}')
-        legend = Markup().join(key.format(colour, name) for name, colour in self._legend.items())
+        legend = Markup("&emsp;").join(self._legend.values())
         return Markup(
             '<svg role="img" viewBox="0 0 {0} {1}" width="{0}" style="max-width:100%" '
             'font-size="12" fill="#374151">{2}{3}</svg>'
@@ -105,19 +104,21 @@ class Chart:
         points = np.column_stack(np.broadcast_arrays(self._x(x), self._y(y)))
         return list(points[np.isfinite(points).all(axis=1)].tolist())
 
-    def _stroke(self, path: str, colour: str, label: str, width: float) -> None:
+    def _stroke(self, path: str, colour: str, width: float, label: str, sign: str) -> None:
         if path:
             style = 'fill="none" stroke-linecap="round" stroke-linejoin="round"'
             mark = Markup(f'<path d="{{}}" stroke="{{}}" stroke-width="{{}}" {style}/>')
             self._add(mark.format(path, colour, width))
-            self._name(label, colour)
+            self._name(label, sign, colour)
 
     def _add(self, mark: Markup) -> None:
         self._marks.append(mark)
 
-    def _name(self, label: str, colour: str) -> None:
+    def _name(self, label: str, sign: str, colour: str, opacity: float = 1) -> None:
+        """The sign has the mark's shape, so that the legend does not rest on colour alone."""
         if label:
-            self._legend[label] = colour
+            key = Markup('<tspan fill="{}" fill-opacity="{}" font-weight="bold">{}</tspan> {}')
+            self._legend[label] = key.format(colour, opacity, sign, label)
 
 
 def _scaled(values: ArrayLike, span: Span, pixels: Span) -> Floats:

@@ -10,9 +10,9 @@ from pulseprior.reports.palette import BLUE, GREEN, GREY, VERMILION
 
 WEAK_R = 0.7
 NOISE_STYLES = {
-    0.5: (GREEN, "half the noise"),
-    1.0: (BLUE, "usual noise"),
-    2.0: (VERMILION, "twice the noise"),
+    0.5: (GREEN, "v--", "half the noise"),
+    1.0: (BLUE, "o-", "usual noise"),
+    2.0: (VERMILION, "^:", "twice the noise"),
 }
 
 
@@ -74,9 +74,9 @@ def _figure(measures: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
         rows = measures[measures["parameter"] == name]
         for axes, measure in zip(curves, ("r", "icc"), strict=True):
             for noise, line in rows.groupby("noise"):
-                colour, label = NOISE_STYLES[noise]
+                colour, style, label = NOISE_STYLES[noise]
                 axes.plot(
-                    line["length"], line[measure], "o-", color=colour, label=label, markersize=3
+                    line["length"], line[measure], style, color=colour, label=label, markersize=4
                 )
             axes.axvline(1, color=GREY, linewidth=0.8, linestyle=":")
             axes.set_xscale("log", base=2)

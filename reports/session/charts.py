@@ -11,7 +11,7 @@ from pulseprior.acquisition.beats import Heartbeats
 from pulseprior.modelling.tapping.phase import Phases
 from pulseprior.records import Role
 from pulseprior.reports.chart import Chart, Span
-from pulseprior.reports.palette import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
+from pulseprior.reports.palette import BLUE, GREY, INK, ORANGE, SKY, VERMILION
 from pulseprior.signals import Channel, Floats
 
 TRACE_POINTS = 1800
@@ -28,7 +28,7 @@ def trace_chart(
     chart = Chart((0, max(end_s - start_s, 1)), (0, 1), "Seconds into the block", axes="x")
     for stretch in heartbeats.bad:
         edges = np.array([stretch.start_s, stretch.end_s]) - start_s
-        chart.area(edges[[0, 1, 1, 0]], [0, 0, 1, 1], ORANGE, "bad ECG")
+        chart.area(edges[[0, 1, 1, 0]], [0, 0, 1, 1], VERMILION, "bad ECG")
     lanes: dict[Role, tuple[Span, str]] = {"ecg": ((0.45, 0.93), INK), "ppg": ((0.2, 0.4), SKY)}
     for role, (lane, colour) in lanes.items():
         if role in signals:
@@ -36,8 +36,8 @@ def trace_chart(
             chart.line(times_s - start_s, _in_lane(values, lane), colour, role.upper(), width=0.8)
     beats_s = heartbeats.times_s - start_s
     chart.dots(beats_s[~heartbeats.ectopic], 0.98, BLUE, "heartbeat", size=5)
-    chart.dots(beats_s[heartbeats.ectopic], 0.98, PURPLE, "early beat", size=8)
-    chart.dots(tones - start_s, 0.16, GREEN, "tone", size=5)
+    chart.dots(beats_s[heartbeats.ectopic], 0.98, ORANGE, "early beat", size=8)
+    chart.dots(tones - start_s, 0.16, INK, "tone", size=5)
     chart.ticks(taps - start_s, (0.02, 0.12), VERMILION, "tap")
     return chart
 
@@ -81,7 +81,7 @@ def trial_charts(trials: pd.DataFrame, scale: Span, circular: bool) -> list[Char
     highest = np.nanmax([*believed_sd.clip(upper=np.ptp(scale)), *trials["true_sd"]])
     noise = Chart(across, (0, 1.1 * highest), "Trial", "Noise (SD)", height=140)
     noise.line(number, trials["true_sd"], "#b9bec7", "true noise", width=3)
-    noise.line(number, believed_sd, GREEN, "believed noise")
+    noise.line(number, believed_sd, BLUE, "believed noise")
     return [positions, rates, noise]
 
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from pulseprior.modelling.stats.regression import SlopePosterior
 from pulseprior.reports.page import figure_style, to_svg
 from pulseprior.reports.palette import BLUE, GREY, VERMILION
-from pulseprior.reports.study.group_figures import WIDTH_IN, add_legend, group_colours
+from pulseprior.reports.study.group_figures import WIDTH_IN, add_legend, group_looks
 from pulseprior.reports.study.labels import label, signed
 
 
@@ -71,19 +71,19 @@ def posteriors(slopes: Mapping[str, Mapping[str, SlopePosterior]]) -> str:
 
 
 def scatters(people: pd.DataFrame, symptom: str, parameters: Sequence[str]) -> str:
-    colours = group_colours(people["group"])
+    looks = group_looks(people["group"])
     with figure_style():
         figure, grid = _panels(len(parameters), 3, (3.0, 2.7))
         for axes, parameter in zip(grid, parameters, strict=True):
             both = people.dropna(subset=[parameter, symptom])
             for group, rows in both.groupby("group", observed=True):
                 axes.plot(
-                    rows[parameter], rows[symptom], "o", c=colours[group], alpha=0.65, ms=4, mew=0
+                    rows[parameter], rows[symptom], ls="", alpha=0.65, ms=5, mew=0, **looks[group]
                 )
             line = np.polynomial.Polynomial.fit(both[parameter], both[symptom], 1)
             axes.plot(*line.linspace(2), color="black", linewidth=1)
             axes.set(xlabel=label(parameter), ylabel=symptom)
-        add_legend(figure, colours)
+        add_legend(figure, looks)
         return to_svg(figure)
 
 

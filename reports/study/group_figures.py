@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.lines import Line2D
 from scipy import stats
 
 from pulseprior.reports.page import figure_style, to_svg
@@ -17,28 +18,37 @@ from pulseprior.reports.study.labels import label, levels
 
 WIDTH_IN = 9.0
 _COLOURS = (*PALETTE, GREY, "#000000", "#8c510a", "#999933", "#332288", "#882255")
+_MARKERS = "os^DvPX<>*ph"
 MAX_GROUPS = len(_COLOURS)
 RAINCLOUD_KEY = "Dots are participants, boxes their quartiles and clouds their density."
 
 
-def group_colours(groups: pd.Series) -> dict[str, str]:
-    """A group keeps its colour in figures that show only some of the groups."""
+class Look(TypedDict):
+    """From three groups on, colour alone does not tell them apart for every reader."""
+
+    color: str
+    marker: str
+
+
+def group_looks(groups: pd.Series) -> dict[str, Look]:
+    """A group keeps its look in figures that show only some of the groups."""
     order = list(groups.astype("category").cat.categories)
-    return {name: _COLOURS[order.index(name) % MAX_GROUPS] for name in levels(groups)}
+    places = {name: order.index(name) % MAX_GROUPS for name in levels(groups)}
+    return {name: Look(color=_COLOURS[i], marker=_MARKERS[i]) for name, i in places.items()}
 
 
-def add_legend(figure: Figure, colours: Mapping[str, str]) -> None:
-    if len(colours) > 1:
-        patches = [Patch(color=colour) for colour in colours.values()]
-        figure.legend(patches, list(colours), loc="outside upper center", ncols=6)
+def add_legend(figure: Figure, looks: Mapping[str, Look]) -> None:
+    if len(looks) > 1:
+        signs = [Line2D([], [], linestyle="", markersize=7, **look) for look in looks.values()]
+        figure.legend(signs, list(looks), loc="outside upper center", ncols=6, handletextpad=0)
 
 
 def rainclouds(rows: pd.DataFrame, variables: Sequence[str]) -> str:
     """For each variable, people by `condition` and `group`, above their means and errors."""
-    colours, conditions = group_colours(rows["group"]), levels(rows["condition"])
-    slot = 0.86 / len(colours)
+    looks, conditions = group_looks(rows["group"]), levels(rows["condition"])
+    slot = 0.86 / len(looks)
     # One mean has nothing to be set against, and gets no panel.
-    heights_in = (2.7, 1.6) if len(colours) * len(conditions) > 1 else (2.7,)
+    heights_in = (2.7, 1.6) if len(looks) * len(conditions) > 1 else (2.7,)
     rng = np.random.default_rng(0)
     with figure_style():
         figure = Figure((WIDTH_IN, 0.4 + sum(heights_in)), layout="constrained")
@@ -48,13 +58,11 @@ def rainclouds(rows: pd.DataFrame, variables: Sequence[str]) -> str:
         for variable, top, bottom in zip(variables, grid[0], grid[-1], strict=True):
             cells = rows.dropna(subset=variable).groupby(["condition", "group"], observed=True)
             for (condition, group), values in cells[variable]:
-                place = list(colours).index(group) - (len(colours) - 1) / 2
-                x, colour = conditions.index(condition) + place * slot, colours[group]
-                _raincloud(top, values, x, slot, colour, rng)
+                place = list(looks).index(group) - (len(looks) - 1) / 2
+                x, look = conditions.index(condition) + place * slot, looks[group]
+                _raincloud(top, values, x, slot, look, rng)
                 if bottom is not top:
-                    bottom.errorbar(
-                        x, values.mean(), values.sem(), fmt="o", color=colour, ms=4, capsize=4
-                    )
+                    bottom.errorbar(x, values.mean(), values.sem(), ms=5, capsize=4, **look)
             top.set_title(label(variable), fontsize=9.5)
             bottom.set_ylabel("Mean ± SE")
             top.set_ylabel(label(variable, short=True))
@@ -64,13 +72,13 @@ def rainclouds(rows: pd.DataFrame, variables: Sequence[str]) -> str:
                 names = [name.replace("-", "-\n") for name in names]
             bottom.set_xticks(range(len(names)), names)
         figure.align_ylabels()
-        add_legend(figure, colours)
+        add_legend(figure, looks)
         return to_svg(figure)
 
 
 def mean_lines(summary: pd.DataFrame, x: str, x_label: str, mark_x: float | None = None) -> str:
     """`mean` and `se` against `x` for each `group`: a panel for each `condition` and `variable`."""
-    colours = group_colours(summary["group"])
+    looks = group_looks(summary["group"])
     conditions, variables = levels(summary["condition"]), list(summary["variable"].unique())
     ticks = np.unique(summary[x])
     with figure_style():
@@ -82,31 +90,31 @@ def mean_lines(summary: pd.DataFrame, x: str, x_label: str, mark_x: float | None
             if mark_x is not None:
                 axes.axvline(mark_x, color=GREY, linewidth=0.8, linestyle=":")
             for group, line in panel.groupby("group", observed=True):
-                style = {"color": colours[group], "markersize": 4, "capsize": 2, "linewidth": 1.2}
-                place = (list(colours).index(group) + 0.5) / len(colours) - 0.5
+                style = {**looks[group], "markersize": 4.5, "capsize": 2, "linewidth": 1.2}
+                place = (list(looks).index(group) + 0.5) / len(looks) - 0.5
                 dodged = line[x] + 0.04 * np.ptp(ticks) * place
-                axes.errorbar(dodged, line["mean"], line["se"], fmt="o-", **style)
+                axes.errorbar(dodged, line["mean"], line["se"], **style)
             axes.set(xlabel=x_label, ylabel=label(variable))
             axes.set_xticks(ticks, [f"{tick:.3g}".replace("-", "−") for tick in ticks])
             axes.margins(x=0.25 if len(ticks) < 4 else 0.05)
             if len(conditions) > 1:
                 axes.set_title(label(condition), fontsize=9.5)
-        add_legend(figure, colours)
+        add_legend(figure, looks)
         return to_svg(figure)
 
 
 def _raincloud(
-    axes: Axes, values: pd.Series, x: float, slot: float, colour: str, rng: np.random.Generator
+    axes: Axes, values: pd.Series, x: float, slot: float, look: Look, rng: np.random.Generator
 ) -> None:
     rain = x - slot * rng.uniform(0.13, 0.42, len(values))
     size, alpha = (1.8, 0.4) if len(values) > 100 else (2.8, 0.65)
-    axes.plot(rain, values, "o", color=colour, markersize=size, alpha=alpha, markeredgewidth=0)
+    axes.plot(rain, values, linestyle="", markersize=size, alpha=alpha, markeredgewidth=0, **look)
     if len(values) < 3 or values.std() < 1e-12:
         return
     heights = np.linspace(values.min(), values.max(), 80)
     density = stats.gaussian_kde(values)(heights)
     cloud = x + slot * (0.1 + 0.36 * density / density.max())
-    axes.fill_betweenx(heights, x + 0.1 * slot, cloud, color=colour, alpha=0.55, linewidth=0)
+    axes.fill_betweenx(heights, x + 0.1 * slot, cloud, color=look["color"], alpha=0.55, linewidth=0)
     line = {"color": INK, "linewidth": 0.8}
     axes.boxplot(
         values,
