@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from pulseprior.app.compare.effects import or_notice
+from pulseprior.app.compare.attempts import attempt
 from pulseprior.app.compare.inclusion import CELL, among
 from pulseprior.app.compare.sample import Sample, held, regrouped
 from pulseprior.app.participants import ID
 from pulseprior.modelling.stats.contrasts import coefficient_tests
-from pulseprior.modelling.stats.design import Term
+from pulseprior.modelling.stats.design import Term, term_name
 from pulseprior.modelling.stats.mixed import fit_linear
 from pulseprior.modelling.stats.multiplicity import with_holm
 from pulseprior.reports.study import tables
 from pulseprior.reports.study.document import Part, Picture, Section, Table
 from pulseprior.reports.study.group_figures import mean_lines
-from pulseprior.reports.study.labels import decimals
+from pulseprior.reports.study.labels import decimals, in_condition
 
 AROUND_CHANGE = range(-2, 7)
 MAX_NOISE_LEVELS = 6
@@ -144,39 +145,46 @@ def _mixed_models(sample: Sample, trials: pd.DataFrame) -> list[Part]:
     for symptom in sample.analysis.symptoms:
         known = sample.symptom_people[[*covariates, symptom]].dropna()
         moderators.append(known.assign(**{symptom: known[symptom] / known[symptom].std()}))
-    parts: list[Part] = []
-    overall, moderated = [], []
+    overall, moderated = {}, {}
     for condition, rows in trials.groupby("condition"):
         for outcome, x in _SLOPES.items():
             pairs = rows[[ID, outcome, x]].dropna()
             if not (pairs.groupby(ID)[x].nunique() > 1).any():
                 continue
-            names = {"condition": condition, "outcome": outcome}
-            model = f"The mixed model of {outcome} in the condition {condition}"
-            with or_notice(parts, model):
-                overall.append(_slope(pairs, outcome, x, []).assign(**names))
+            slope = partial(_slope, pairs, condition, outcome)
+            overall[in_condition(outcome, condition)] = slope
             for people in moderators if outcome in _BEHAVIOURS else []:
-                with or_notice(parts, f"{model}, by {people.columns[-1]},"):
-                    joined = pairs.join(people, on=ID).dropna()
-                    moderated.append(_slope(joined, outcome, x, list(people)).assign(**names))
+                name = term_name((outcome, people.columns[-1]))
+                moderated[in_condition(name, condition)] = partial(slope, people)
+    attempts = (
+        attempt("the trial-by-trial slopes", overall),
+        attempt("differences between people in the trial-by-trial slopes", moderated),
+    )
     captions = {
         "slopes": "Mixed models of single trials, with a random intercept and slope for each "
         "participant. Errors, updates and noise are on a 0–100 scale.",
         "slope_moderators": "How those slopes differ with group (from the first group) or with a "
         f"symptom (per SD){', adjusted for the covariates' if covariates else ''}.",
     }
-    for (name, caption), found in zip(captions.items(), (overall, moderated), strict=True):
+    parts: list[Part] = []
+    for (name, caption), (found, untested) in zip(captions.items(), attempts, strict=True):
+        parts += untested
         if found:
-            table = with_holm(pd.concat(found))
+            table = with_holm(pd.concat(found.values()))
             caption += " Holm p corrects for all rows."
             parts.append(Table(f"prediction_{name}", caption, table, tables.coefficients(table)))
     return parts
 
 
-def _slope(rows: pd.DataFrame, outcome: str, x: str, moderators: Sequence[str]) -> pd.DataFrame:
-    """The slope on `x`, or how the last of the moderators changes it."""
+def _slope(
+    rows: pd.DataFrame, condition: str, outcome: str, moderators: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The outcome's slope on its predictor, or how the last of the moderators changes it."""
+    x = _SLOPES[outcome]
     terms: list[Term] = [(x,)]
-    for name in moderators:
-        terms += [(name,), (x, name)]
+    if moderators is not None:
+        rows = rows.join(moderators, on=ID).dropna()
+        terms += [term for name in moderators for term in ((name,), (x, name))]
     fit = fit_linear(rows, outcome, terms, random_slope=x)
-    return coefficient_tests(fit, terms[-1:]).assign(n_people=fit.n_people)
+    tests = coefficient_tests(fit, terms[-1:])
+    return tests.assign(n_people=fit.n_people, condition=condition, outcome=outcome)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
+from pulseprior.app.compare.attempts import attempt
 from pulseprior.app.compare.sample import Grouping, Sample, held, regrouped
 from pulseprior.modelling.stats import contrasts
 from pulseprior.modelling.stats.bayes_factors import bayes_factors
@@ -15,8 +16,8 @@ from pulseprior.modelling.stats.design import NotEstimable, Term, term_name
 from pulseprior.modelling.stats.mixed import LinearFit, fit_linear
 from pulseprior.modelling.stats.multiplicity import with_holm
 from pulseprior.reports.study import tables
-from pulseprior.reports.study.document import Notice, Part, Table
-from pulseprior.reports.study.labels import label, listed
+from pulseprior.reports.study.document import Part, Table
+from pulseprior.reports.study.labels import label
 
 _FACTORIAL = [("group",), ("condition",), ("group", "condition")]
 _FAMILIES = "Holm p corrects each effect across the parameters, and across the other measures."
@@ -36,18 +37,9 @@ class Outcomes:
         return held(rows, [*self.parameters, *self.others])
 
 
-@contextmanager
-def or_notice(parts: list[Part], what: str) -> Iterator[None]:
-    """A model that the data cannot support is reported, and costs the report nothing else."""
-    try:
-        yield
-    except NotEstimable as error:
-        parts.append(Notice(f"{what} was not fitted: {error}."))
-
-
 def condition_effects(rows: pd.DataFrame, outcomes: Outcomes) -> list[Part]:
-    parts: list[Part] = []
-    fits = _fit_each(rows, outcomes, [("condition",)], parts, "by condition")
+    what = f"the {outcomes.task} measures, by condition"
+    fits, parts = _fit_each(rows, outcomes, [("condition",)], what)
     if not fits:
         return parts
     tests = _f_tests(fits, outcomes)
@@ -73,7 +65,10 @@ def group_effects(
     evidence = []
     for grouping in sample.groupings:
         grouped = regrouped(rows, grouping.labels)
-        if fits := _fit_each(grouped, outcomes, terms, parts, grouping.title):
+        what = f"the {outcomes.task} measures, {grouping.title}"
+        fits, untested = _fit_each(grouped, outcomes, terms, what)
+        parts += untested
+        if fits:
             parts += _model_tables(fits, outcomes, grouping, factors)
         for outcome in fits:
             found = bayes_factors(grouped.dropna(subset=outcome), outcome, factors)
@@ -84,22 +79,16 @@ def group_effects(
 
 
 def _fit_each(
-    rows: pd.DataFrame, outcomes: Outcomes, terms: Sequence[Term], parts: list[Part], title: str
-) -> dict[str, LinearFit]:
-    fits = {}
-    failures: dict[str, list[str]] = {}
-    for outcome in outcomes.held_in(rows):
+    rows: pd.DataFrame, outcomes: Outcomes, terms: Sequence[Term], what: str
+) -> tuple[dict[str, LinearFit], list[Part]]:
+    def fit(outcome: str) -> LinearFit:
         own = [term for term in terms if outcome not in term]
         complete = rows.dropna(subset=list({outcome, *(name for term in own for name in term)}))
-        try:
-            if ("group",) in own:
-                _require_two_in_each_cell(complete, rows)
-            fits[outcome] = fit_linear(complete, outcome, own)
-        except NotEstimable as error:
-            failures.setdefault(str(error), []).append(label(outcome, short=True))
-    for cause, names in failures.items():
-        parts.append(Notice(f"No model of {listed(names)} ({title}) was fitted: {cause}."))
-    return fits
+        if ("group",) in own:
+            _require_two_in_each_cell(complete, rows)
+        return fit_linear(complete, outcome, own)
+
+    return attempt(what, {outcome: partial(fit, outcome) for outcome in outcomes.held_in(rows)})
 
 
 def _require_two_in_each_cell(complete: pd.DataFrame, rows: pd.DataFrame) -> None:
@@ -108,7 +97,8 @@ def _require_two_in_each_cell(complete: pd.DataFrame, rows: pd.DataFrame) -> Non
         for condition in complete["condition"].unique():
             if (size := sizes[group, condition]) < 2:
                 who = "only one participant" if size else "nobody"
-                raise NotEstimable(f"the group {group} has {who} with values in {condition}")
+                where = f" in {name}" if (name := label(condition)) else ""
+                raise NotEstimable("the group", f"{group} has {who} with values{where}")
 
 
 def _model_tables(

@@ -54,6 +54,12 @@ def build_sample(results: Results, analysis: Analysis) -> Sample:
     if not analysed:
         reasons = listed(included.exclusions["reason"].unique()) or "none has a task's data"
         raise UserError(f"No session can be analysed ({reasons}). Run or import some first.")
+    if len(analysed) == 1 and analysis.columns:
+        raise UserError(
+            f"Only {analysed[0]} can be analysed, and one participant is too few for the groups, "
+            "covariates or symptoms of the analysis file. Run compare when there are more; until "
+            "then, read the session's own report."
+        )
     everyone = roster.read_people(results, included.sessions, analysis)
     notices = roster.unmatched(everyone, results)
     try:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations, product
 
 import pandas as pd
 
 from pulseprior.app.compare import prediction, tapping
-from pulseprior.app.compare.effects import or_notice
+from pulseprior.app.compare.attempts import attempt
 from pulseprior.app.compare.sample import Sample, side_by_side
 from pulseprior.app.compare.summaries import correlation_parts
 from pulseprior.modelling.stats.canonical import N_PERMUTATIONS, penalised_cca
@@ -48,30 +49,39 @@ def symptoms_section(sample: Sample) -> Section:
         pairs = product(parameters, symptoms)
         parts += _regressions(sample, complete, parameters)
         parts += correlation_parts("symptoms_prediction", caption, {"": joined}, pairs)
-        parts.append(_compared(joined, parameters, symptoms))
-        with or_notice(parts, "The canonical correlation"):
-            parts += _canonical(sample, complete.dropna(subset=list(symptoms)), parameters)
+        parts += _compared(joined, parameters, symptoms)
+        canonical = partial(_canonical, sample, complete.dropna(subset=list(symptoms)), parameters)
+        found, untested = attempt("the canonical correlation", {"all": canonical})
+        parts += found.get("all", untested)
     return Section("Symptoms", parts)
 
 
 def _regressions(sample: Sample, people: pd.DataFrame, parameters: Sequence[str]) -> list[Part]:
     covariates = sample.analysis.covariates
-    parts: list[Part] = []
-    slopes, rows, scatters = {}, [], []
-    for number, symptom in enumerate(sample.analysis.symptoms, 1):
-        known = people.dropna(subset=[symptom, *covariates])
-        with or_notice(parts, f"The regression of {symptom}"):
-            slopes[symptom] = bayesian_regression(known, symptom, parameters, covariates)
-            rows += [
-                {"symptom": symptom, "parameter": name, "n": len(known), **slope.summary()}
-                for name, slope in slopes[symptom].items()
-            ]
-            caption = f"{symptom} against each parameter, with unadjusted least-squares lines."
-            svg = figures.scatters(known, symptom, parameters)
-            scatters.append(Picture(f"symptom_{number}_scatter", caption, svg))
+    known = {name: people.dropna(subset=[name, *covariates]) for name in sample.analysis.symptoms}
+    slopes, parts = attempt(
+        "the regression of symptoms on the filter's parameters",
+        {
+            symptom: partial(bayesian_regression, rows, symptom, parameters, covariates)
+            for symptom, rows in known.items()
+        },
+    )
     if not slopes:
         return parts
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(
+        {"symptom": symptom, "parameter": name, "n": len(known[symptom]), **slope.summary()}
+        for symptom, by_name in slopes.items()
+        for name, slope in by_name.items()
+    )
+    scatters = [
+        Picture(
+            f"symptom_{number}_scatter",
+            f"{symptom} against each parameter, with unadjusted least-squares lines.",
+            figures.scatters(rows, symptom, parameters),
+        )
+        for number, (symptom, rows) in enumerate(known.items(), 1)
+        if symptom in slopes
+    ]
     adjusted = f", adjusted for {listed(covariates)}" if covariates else ""
     caption = (
         f"Bayesian regression of each symptom on all the parameters at once{adjusted}. Everything "
@@ -86,19 +96,23 @@ def _regressions(sample: Sample, people: pd.DataFrame, parameters: Sequence[str]
     ]
 
 
-def _compared(people: pd.DataFrame, parameters: Sequence[str], symptoms: Sequence[str]) -> Table:
+def _compared(
+    people: pd.DataFrame, parameters: Sequence[str], symptoms: Sequence[str]
+) -> list[Part]:
     shared, rivals = (parameters, symptoms) if len(symptoms) > 1 else (symptoms, parameters)
     triples = product(shared, combinations(rivals, 2))
     table = with_holm(
         pd.DataFrame([compare_correlations(people, one, *two) for one, two in triples])
     )
+    if table["p"].isna().all():
+        return []
     caption = (
         "Differences between two correlations that share a variable. "
         "Fisher's z, two-sided, allowing for both coming from the same people. "
         "Holm p corrects for all rows."
     )
     shown = tables.compared_correlations(table)
-    return Table("symptoms_compared_correlations", caption, table, shown)
+    return [Table("symptoms_compared_correlations", caption, table, shown)]
 
 
 def _canonical(sample: Sample, people: pd.DataFrame, parameters: list[str]) -> list[Part]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pulseprior.modelling.stats.design import Floats, NotEstimable
+from pulseprior.modelling.stats.design import Floats, NotEstimable, TooFewPeople
 
 N_PERMUTATIONS = 5000
 MAX_VARIATES = 2
@@ -29,10 +29,10 @@ def penalised_cca(
 ) -> Canonical:
     """A side's weights have length 1 and sum in size to at most `penalty` × √(its variables)."""
     if len(left) < _MIN_PEOPLE:
-        raise NotEstimable(f"{len(left)} people are too few")
+        raise TooFewPeople
     for side in (left, right):
         if constant := list(side.columns[side.nunique() < 2]):
-            raise NotEstimable(f"{constant[0]} does not vary")
+            raise NotEstimable(constant[0], "does not vary")
     x, z = (stats.zscore(side.to_numpy(float)) / np.sqrt(len(side)) for side in (left, right))
     rng = np.random.default_rng(0)
     orders = [np.arange(len(x)), *(rng.permutation(len(x)) for _ in range(n_permutations))]

@@ -19,7 +19,16 @@ Term = tuple[str, ...]
 
 
 class NotEstimable(UserError):
-    """These data cannot support this model."""
+    """These data cannot support this model. A report may give `variable` its own name."""
+
+    def __init__(self, variable: str, problem: str) -> None:
+        super().__init__(f"{variable} {problem}")
+        self.variable, self.problem = variable, problem
+
+
+class TooFewPeople(NotEstimable):
+    def __init__(self) -> None:
+        super().__init__("too few participants", "have data")
 
 
 def term_name(term: Term) -> str:
@@ -56,14 +65,16 @@ def build_design(
     table: pd.DataFrame, terms: Sequence[Term], coding: Callable[[int], Floats] = against_first
 ) -> Design:
     """Numeric columns are covariates and the rest are factors. No row is ever dropped."""
+    if len(table) < 3:
+        raise TooFewPeople
     blocks: dict[str, Floats] = {}
     codes = {}
     for name in dict.fromkeys(name for term in terms for name in term):
         values = table[name]
         if values.isna().any():
-            raise NotEstimable(f"{name} has missing values")
+            raise NotEstimable(name, "has missing values")
         if values.nunique() < 2:
-            raise NotEstimable(f"{name} does not vary")
+            raise NotEstimable(name, "does not vary")
         if pd.api.types.is_numeric_dtype(values):
             blocks[name] = (values - values.mean()).to_numpy(float)[None, :]
         else:
@@ -80,17 +91,18 @@ def build_design(
 def require_estimable(design: Design, outcome: pd.Series) -> None:
     n_rows, n_columns = design.matrix.shape
     if n_rows <= n_columns + 1:
-        raise NotEstimable(f"{n_rows} observations are too few for {n_columns} coefficients")
+        raise TooFewPeople
     if not np.isfinite(outcome.to_numpy(float)).all():
-        raise NotEstimable(f"{outcome.name} has missing values")
+        raise NotEstimable(str(outcome.name), "has missing values")
     whole = np.column_stack([design.matrix, outcome - outcome.mean()])
     novelty = np.abs(np.diag(np.linalg.qr(whole, mode="r")))
     redundant = novelty <= 1e-7 * np.linalg.norm(whole, axis=0)
     for term, columns in design.columns.items():
         if redundant[columns].any():
             raise NotEstimable(
-                f"{term_name(term)} cannot be told apart from the other terms "
-                "(a cell is empty, or one variable follows from others)"
+                term_name(term),
+                "cannot be told apart from the other terms "
+                "(a cell is empty, or one variable follows from others)",
             )
     if redundant[-1] or outcome.nunique() < 2:
-        raise NotEstimable(f"{outcome.name} has no variation left to test against")
+        raise NotEstimable(str(outcome.name), "has no variation left to test against")

@@ -21,6 +21,7 @@ from pulseprior.modelling.stats.design import (
     Floats,
     NotEstimable,
     Term,
+    TooFewPeople,
     build_design,
     require_estimable,
 )
@@ -51,9 +52,10 @@ def fit_linear(
     With one row a person there is nothing to be random, and this is ordinary least squares.
     """
     design = build_design(table, terms)
+    people, names = pd.factorize(table[PERSON])
+    _require_spare_people(design, people, random_slope)
     require_estimable(design, table[outcome])
     response = table[outcome].to_numpy(float)
-    people, names = pd.factorize(table[PERSON])
     if len(names) == len(table):
         plain = OLS(response, design.matrix).fit()
         spread = plain.cov_params()[None] * np.sqrt(2 / plain.df_resid)
@@ -63,7 +65,6 @@ def fit_linear(
     if random_slope:
         slope = table[random_slope].to_numpy(float)
         random = np.column_stack([random, (slope - slope.mean()) / slope.std()])
-    _require_spare_people(design, people, random_slope)
     scale = response.std()
     criterion = _Reml(design.matrix, (response - response.mean()) / scale, random, people)
     variances = criterion.minimise()
@@ -78,7 +79,7 @@ def _require_spare_people(design: Design, people: Floats, random_slope: str | No
     ranges = pd.DataFrame(design.matrix).groupby(people)
     n_between = int(((ranges.max() - ranges.min()).max() == 0).sum())
     if ranges.ngroups <= n_between + bool(random_slope):
-        raise NotEstimable(f"too few people ({ranges.ngroups}) have values")
+        raise TooFewPeople
 
 
 class _Reml:
@@ -108,9 +109,9 @@ class _Reml:
         try:
             best = optimize.minimize(profiled, start, method="Nelder-Mead", options=options)
         except np.linalg.LinAlgError:
-            raise NotEstimable("nothing varies within a person") from None
+            raise NotEstimable("nothing", "varies within a person") from None
         if not best.success or np.abs(best.x).max() > 1e4:
-            raise NotEstimable("the variances within and between people cannot be estimated")
+            raise NotEstimable("the variances within and between people", "cannot be estimated")
         return np.append(best.x, self._decompose(best.x)[1][-1, -1] / np.sqrt(self._df))
 
     def estimates(self, variances: Floats) -> tuple[Floats, Floats]:

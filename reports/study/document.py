@@ -52,7 +52,25 @@ class Notice:
     text: str
 
 
-Part = Table | Picture | Notice | str
+@dataclass(frozen=True)
+class Untested:
+    """What the data cannot support. All that have one cause are named in one notice."""
+
+    what: str
+    cause: str
+
+
+Part = Table | Picture | Notice | Untested | str
+
+
+def _gathered(parts: Sequence[Part]) -> list[Part]:
+    by_cause: dict[str, list[str]] = {}
+    for part in dict.fromkeys(part for part in parts if isinstance(part, Untested)):
+        by_cause.setdefault(part.cause, []).append(part.what)
+    return [
+        *(part for part in parts if not isinstance(part, Untested)),
+        *(Notice(f"Not tested, as {why}: {'; '.join(what)}.") for why, what in by_cause.items()),
+    ]
 
 
 @dataclass(frozen=True)
@@ -75,7 +93,7 @@ class Document:
 
     @property
     def notices(self) -> list[str]:
-        return [*dict.fromkeys(part.text for part in self.parts if isinstance(part, Notice))]
+        return [*dict.fromkeys(p.text for p in _gathered(self.parts) if isinstance(p, Notice))]
 
     def html(self) -> str:
         numbers = {
@@ -89,6 +107,6 @@ class Document:
             simulated=self.simulated,
             folder=self.folder,
             notices=self.notices,
-            sections=[section for section in self.sections if section.parts],
+            sections=[Section(s.title, _gathered(s.parts)) for s in self.sections if s.parts],
             numbers=numbers,
         )

@@ -13,7 +13,7 @@ from pulseprior.app.compare.cohort_effects import UNCONVERGED, cohort_section, f
 from pulseprior.app.compare.effects import Outcomes, group_effects
 from pulseprior.app.compare.inclusion import include
 from pulseprior.app.compare.overview import inclusion_section
-from pulseprior.app.compare.report import write_report
+from pulseprior.app.compare.report import build_report, write_report
 from pulseprior.app.compare.sample import build_sample
 from pulseprior.app.compare.tapping import heart_model
 from pulseprior.app.results import load_results
@@ -21,7 +21,7 @@ from pulseprior.errors import UserError
 from pulseprior.files import read_tsv, write_tsv
 from pulseprior.protocols.analysis import Analysis
 from pulseprior.protocols.loader import load_toml
-from pulseprior.reports.study.document import Notice, Table
+from pulseprior.reports.study.document import Document, Section, Table
 from pulseprior.study import Study
 
 PROTOCOL = """
@@ -220,11 +220,25 @@ def test_a_cell_of_one_is_named_instead_of_tested(results):
     rows = heart_model(sample).rows
     rows = rows.drop(rows.query("group == 'anxious' and condition == 'breath_hold'").index[1:])
     parts = group_effects(sample, rows, Outcomes("tapping", ["ip"], []))
-    (notice,) = (part.text for part in parts if isinstance(part, Notice))
-    assert "anxious has only one participant with values in breath_hold" in notice
+    assert Document("", [Section("", parts)], simulated=True).notices == [
+        "Not tested, as the group anxious has only one participant with values in Breath-hold: "
+        "the tapping measures, by diagnosis."
+    ]
     names = {part.name for part in parts if isinstance(part, Table)}
     assert "tapping_pooled_f_tests" in names
     assert "tapping_diagnosis_f_tests" not in names
+
+
+def test_one_participant_gets_one_message(results):
+    others = dict.fromkeys(results.sessions["participant_id"][1:], "not yet run")
+    report = build_report(results, Analysis(exclude=others))
+    assert report.notices == [
+        "Not tested, as too few participants have data: the tapping measures, by condition; "
+        "the prediction measures, by condition; the trial-by-trial slopes."
+    ]
+    assert report.notices[0] in report.html()
+    with pytest.raises(UserError, match="one participant is too few"):
+        build_sample(results, Analysis(exclude=others, **GROUPS))
 
 
 def test_confidence_is_aligned_on_change_points(results):
