@@ -20,7 +20,7 @@ from pulseprior.reports.study.labels import counted, label, listed
 PARAMETERS = ["ip", "phb", "ip_raw"]
 _RATINGS = ["rating_difficulty", "rating_accuracy", "rating_intensity"]
 OUTCOMES = Outcomes(
-    "tapping", PARAMETERS, ["counting_accuracy", "phase_consistency", *_RATINGS, "n_beats"], "ip"
+    "tapping", PARAMETERS, ["counting_accuracy", "pairwise_consistency", *_RATINGS, "n_beats"], "ip"
 )
 _BEHAVIOUR = [
     "n_taps",
@@ -30,7 +30,7 @@ _BEHAVIOUR = [
     "counting_accuracy",
     "breath_hold_s",
 ]
-_ESTIMATES = [*PARAMETERS, "ip_chance", "phase_consistency", "model_accuracy"]
+_ESTIMATES = [*PARAMETERS, "ip_chance", "pairwise_consistency", "model_accuracy"]
 _CORRELATES = [*_RATINGS, "counting_accuracy", "n_beats", "rmssd_ms", "pulse_transit_s"]
 _MODELS = {"free_energy": "Perception", "free_energy_learning": "Perception with learning"}
 
@@ -74,8 +74,8 @@ def _descriptions(sample: Sample, rows: pd.DataFrame) -> list[Part]:
     keys = ["condition", "variable"]
     parts.append(summary_table("tapping_behaviour", caption, rows, held(rows, _BEHAVIOUR), keys))
     caption = (
-        "Estimates of the perception model, with IP's chance level and phase consistency, "
-        "which needs no window edge: mean (SD)."
+        "Estimates of the perception model, with IP's chance level and the pairwise phase "
+        "consistency, which depends on neither a window edge nor the number of taps: mean (SD)."
     )
     parts.append(summary_table("tapping_estimates", caption, rows, _ESTIMATES, keys[::-1]))
     parts += selection_parts("tapping", blocks, _MODELS)

@@ -43,7 +43,7 @@ COLUMNS = [
     *("status", "n_beats", "n_taps", "n_windows", "delay_s", "counting_accuracy"),
     *(*_PERCEPTION, "ip_chance", "ip_p", *_PERCEPTION_FIT, *_LEARNING),
     *("phase_consistency", "latency_s", "phase_p", "phase_verdict", "interval_sd_ms"),
-    *("ip_centred", "straddles_edge"),
+    *("ip_centred", "straddles_edge", "pairwise_consistency"),
 ]
 
 
@@ -119,6 +119,7 @@ def _phase_measures(block: TappingBlock, ip: float) -> dict[str, object]:
     centred = _ip(pulse_windows(block, phases.latency_s - phases.interval_s / 4))
     return {
         "phase_consistency": abs(phases.resultant),
+        "pairwise_consistency": phases.pairwise_consistency,
         "latency_s": phases.latency_s,
         "phase_p": p,
         "phase_verdict": verdict,

@@ -31,6 +31,15 @@ class Phases:
         return complex(np.exp(1j * self.angles_rad).sum() / max(len(self.angles_rad), 1))
 
     @property
+    def pairwise_consistency(self) -> float:
+        """The mean cosine between two taps' phases.
+
+        The resultant grows as taps get fewer. This does not, so it can be compared between blocks.
+        """
+        n_taps = len(self.angles_rad)
+        return (n_taps * abs(self.resultant) ** 2 - 1) / (n_taps - 1)
+
+    @property
     def latency_s(self) -> float:
         return float(np.angle(self.resultant) % TURN / TURN * self.interval_s)
 

@@ -205,3 +205,18 @@ def test_no_blocks_give_an_empty_table():
 def test_bad_input_is_named(beats, taps, options, message):
     with pytest.raises(UserError, match=message):
         fit_tapping(beats, taps, **options)
+
+
+def test_tapping_less_often_does_not_raise_the_pairwise_consistency():
+    rng = np.random.default_rng(0)
+    few, many = (
+        fit_all((BEATS, rng.uniform(BEATS[0], BEATS[-1], n_taps)) for _ in range(150))
+        for n_taps in (12, 60)
+    )
+    assert few["phase_consistency"].mean() > 2 * many["phase_consistency"].mean()
+    for fits in (few, many):
+        assert fits["pairwise_consistency"].mean() == pytest.approx(0, abs=0.015)
+    taps = follower(BEATS, 0.4)
+    angles = tap_phases(TappingBlock.of(BEATS, taps)).angles_rad
+    cosines = np.cos(angles[:, None] - angles)[np.triu_indices(len(angles), 1)]
+    assert fit_tapping(BEATS, taps)["pairwise_consistency"] == pytest.approx(cosines.mean())
