@@ -122,14 +122,16 @@ def _blocks(runs: pd.DataFrame, analysis: Analysis) -> tuple[pd.DataFrame, pd.Da
     reason = blocks["status"].map(_BLOCK_REASONS).fillna("Block not run").mask(usable)
     blocks = blocks.assign(reason=reason, detail=words.bfill(axis=1)["excluded"])
 
-    tones = blocks[usable & (blocks["condition"] == "tone")].groupby(ID_COLUMNS)["n_taps"].mean()
-    outliers = grubbs_outliers(tones, analysis.tapping.tone_outlier_p, TAP_TOLERANCE)
+    # Against each block's own tones: a shorter or an imported block has another number of them.
+    tones = blocks[usable & (blocks["condition"] == "tone")].set_index(ID_COLUMNS)
+    extra_taps = (tones["n_taps"] - tones["n_beats"]).groupby(ID_COLUMNS).mean()
+    outliers = grubbs_outliers(extra_taps, analysis.tapping.tone_outlier_p, TAP_TOLERANCE)
     inattentive = blocks.set_index(ID_COLUMNS).index.isin(list(outliers.index))
     if not analysis.tapping.keep_no_taps:
         blocks.loc[usable & (blocks["status"] == "no_taps"), "reason"] = "No taps"
     listed_outliers = pd.DataFrame(
         [
-            (*row.Index, "Tone-block outlier", f"{row.value:g} taps, G = {row.g:.2f}")
+            (*row.Index, "Tone-block outlier", f"taps − tones = {row.value:g}, G = {row.g:.2f}")
             for row in outliers.itertuples()
         ],
         columns=[*ID_COLUMNS, "reason", "detail"],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -31,7 +31,7 @@ _CONFIDENCE = {
 
 
 def methods_section(results: Results, sample: Sample, sections: Sequence[Section]) -> Section:
-    made = {part.name for s in sections for part in s.parts if isinstance(part, Table)}
+    made = {part.name: part.data for s in sections for part in s.parts if isinstance(part, Table)}
     paragraphs = [
         [*_participants(results, sample), *_procedure(results, sample)],
         [*_tapping(sample, made)] if len(sample.included.blocks) else [],
@@ -92,6 +92,8 @@ def _step(step: Step) -> str:
         " or ".join(f"{v:g}" for v in sorted(set(values)))
         for values in (step.hazards, step.noise_sds)
     )
+    if step.stable_trials > 1:
+        hazards += f" once a mean had lasted {step.stable_trials} trials"
     design = "a fixed sequence" if step.sequence else f"hazard rate {hazards}, noise SD {sds}"
     conditions = f" ({listed(step.played_conditions)})" if step.task == "helicopter" else ""
     return (
@@ -113,9 +115,9 @@ def _tapping(sample: Sample, made: Collection[str]) -> Iterator[str]:
         yield f"Each pulse was taken to arrive {span} ms after its R peak."
     if settings.tone_outlier_p and (blocks["condition"] == "tone").any():
         yield (
-            "Outliers in the tone block's tap count were removed from the tapping analyses by "
-            f"an iterative two-sided Grubbs test (p < {settings.tone_outlier_p:g}), sparing counts "
-            f"within {TAP_TOLERANCE} of the median."
+            "Outliers in the tone block's taps minus tones were removed from the tapping analyses "
+            f"by an iterative two-sided Grubbs test (p < {settings.tone_outlier_p:g}), sparing "
+            f"counts within {TAP_TOLERANCE} of the median."
         )
     if (blocks["status"] == "no_taps").any():
         yield "Blocks with no taps were kept."
@@ -134,7 +136,7 @@ def _tapping(sample: Sample, made: Collection[str]) -> Iterator[str]:
         )
 
 
-def _prediction(sample: Sample, made: Collection[str]) -> Iterator[str]:
+def _prediction(sample: Sample, made: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     trials = sample.included.fits["n_trials"]
     span = "–".join(dict.fromkeys(f"{n:g}" for n in (trials.min(), trials.max())))
     scales = sample.included.fits[["scale_low", "scale_high", "circular"]].drop_duplicates()
@@ -157,7 +159,9 @@ def _prediction(sample: Sample, made: Collection[str]) -> Iterator[str]:
     if any(f"prediction_{grouping.name}_f_tests" in made for grouping in sample.groupings):
         yield f"Groups were compared on these estimates{adjusted}."
     people, settings = sample.symptom_people, sample.analysis.prediction
-    scored = "; ".join(f"{name}, n = {people[name].count()}" for name in sample.analysis.symptoms)
+    regressed = made.get("symptoms_regression", pd.DataFrame(columns=["symptom", "n"]))
+    sizes = dict(zip(regressed["symptom"], regressed["n"], strict=True))
+    scored = "; ".join(f"{name}, n = {n}" for name, n in sizes.items())
     only = "; patients only" if len(people) < len(sample.people) else ""
     sentences = {
         "prediction_slopes": "Behaviour on single trials was analysed in mixed models with a "

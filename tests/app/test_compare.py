@@ -12,9 +12,11 @@ from pulseprior.app.compare.behaviour import behaviour_section
 from pulseprior.app.compare.cohort_effects import UNCONVERGED, cohort_section, fit_effects
 from pulseprior.app.compare.effects import Outcomes, group_effects
 from pulseprior.app.compare.inclusion import include
+from pulseprior.app.compare.methods import methods_section
 from pulseprior.app.compare.overview import inclusion_section
 from pulseprior.app.compare.report import build_report, write_report
 from pulseprior.app.compare.sample import build_sample
+from pulseprior.app.compare.symptoms import symptoms_section
 from pulseprior.app.compare.tapping import heart_model
 from pulseprior.app.results import load_results
 from pulseprior.errors import UserError
@@ -103,6 +105,7 @@ def test_a_simulated_study_becomes_a_whole_report(results, pulseprior):
         *("age", "pulse_transit_s", "tone_precision", "n_beats"),
         *("group × n_beats", "condition × n_beats"),
     }
+    assert "pairwise_consistency" in tests.index
     factors = written(root, "tapping_bayes_factors").query("outcome == 'ip'")
     assert "×" in factors.loc[factors["log10_bf"].idxmax(), "model"]
 
@@ -160,6 +163,22 @@ def test_each_exclusion_is_applied_and_listed_with_its_reason(results):
     assert list(listed.loc[[c, d, e], "detail"]) == ["lead off", "took their pulse", "asleep"]
     assert len(included.blocks) == 4 * 15 - 2
     assert (len(included.games), len(included.fits)) == (2 * 16, 2 * 16 - 1)
+
+
+def test_tapping_every_tone_of_a_shorter_block_is_no_outlier(results):
+    results = changed(results, "tapping", "condition == 'tone'", n_taps=78, n_beats=78)
+    query = f"participant_id == '{person(results, 0)}' and condition == 'tone'"
+    results = changed(results, "tapping", query, n_taps=39, n_beats=39)
+    assert "Tone-block outlier" not in set(include(results, Analysis()).exclusions["reason"])
+
+
+def test_methods_give_the_number_that_a_regression_used(results):
+    results = changed(results, "prediction", "status != 'ok'", status="ok")
+    query = f"participant_id == '{person(results, 0)}'"
+    results = changed(results, "prediction", query, status="unstable")
+    sample = build_sample(results, Analysis(symptoms=["score"]))
+    methods = methods_section(results, sample, [symptoms_section(sample)])
+    assert "(score, n = 17)" in " ".join(methods.parts)
 
 
 @pytest.mark.parametrize(
