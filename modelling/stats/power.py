@@ -16,6 +16,7 @@ from pulseprior.errors import UserError
 ALPHA = 0.05
 TARGET_POWER = 0.8
 _SIZES = range(6, 1_000_001)
+_LEAST_TESTABLE = 4
 _MAX_D = 5
 
 
@@ -25,11 +26,13 @@ def power_table(
     *,
     d: float | None = None,
     r: float | None = None,
+    usable_share: float = 1.0,
 ) -> pd.DataFrame:
     """Two-sided power at 5% for each parameter, given the correlation of its estimates with truth.
 
     `d` is a difference between two equal groups, in SDs of the true parameter, and `r` a score's
     correlation with the true parameter. Estimation error shrinks either by that recovery.
+    Only `usable_share` of the participants give an estimate.
     """
     check_design(n_participants, d=d, r=r)
     rows = []
@@ -41,7 +44,7 @@ def power_table(
             row |= {"recovery": recovered, "power_if_exact": power(abs(effect), n_participants)}
             if math.isfinite(recovered):
                 seen = effect * max(recovered, 0)
-                at_size = partial(power, abs(seen))
+                at_size = partial(_power_of_usable, power, abs(seen), usable_share)
                 row |= {"observed_effect": seen, "power": at_size(n_participants)}
                 row["n_for_80_percent"] = _size_needed(at_size)
             rows.append(row)
@@ -57,6 +60,12 @@ def check_design(n_participants: int, *, d: float | None = None, r: float | None
         raise UserError(f"Give the group difference in SDs, up to {_MAX_D}, such as 0.5; not {d}.")
     if r is not None and not abs(r) < 1:
         raise UserError(f"Give a correlation between -1 and 1, such as 0.3; not {r}.")
+
+
+def _power_of_usable(
+    power: Callable[[float, int], float], effect: float, share: float, n: int
+) -> float:
+    return power(effect, max(round(share * n), _LEAST_TESTABLE))
 
 
 def _difference_power(d: float, n: int) -> float:

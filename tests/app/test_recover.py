@@ -1,7 +1,9 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from pulseprior.app.simulation.recovery.prediction import games_of
-from pulseprior.app.simulation.recovery.summary import recover
+from pulseprior.app.simulation.recovery.summary import Recovery, count_wins, recover
 from pulseprior.errors import UserError
 from pulseprior.files import read_tsv
 from pulseprior.protocols.loader import load_protocol
@@ -53,6 +55,25 @@ def test_power_is_lowered_by_imperfect_recovery(results):
     power = read_tsv(results / "power.tsv").set_index("parameter")
     assert power["power_if_exact"].tolist() == pytest.approx([0.697] * 8, abs=1e-3)
     assert power["power"]["log_b0"] < power["power"]["eta"] < 0.697
+
+
+def test_a_missing_evidence_is_not_a_defeat():
+    evidences = pd.DataFrame({"true": [-1, -1, np.nan, np.nan], "rival": -9.0})
+    assert count_wins(evidences) == [
+        {"best": "true", "share": 1, "n": 2},
+        {"best": "rival", "share": 0, "n": 2},
+    ]
+
+
+def test_power_allows_for_the_fits_that_are_lost():
+    def power(share_ok, n):
+        row = {"condition": "circle", "parameter": "omega", "length": 1, "noise": 1, "r": 0.9}
+        found = Recovery(pd.DataFrame([row | {"share_ok": share_ok}]), None, None)
+        return found.power(n, d=0.5, r=None).iloc[0]
+
+    whole, lossy = power(1.0, 80), power(0.8, 100)
+    assert lossy["power"] == whole["power"]
+    assert lossy["n_for_80_percent"] == pytest.approx(whole["n_for_80_percent"] / 0.8, abs=1)
 
 
 def test_the_report_names_weak_parameters_and_keeps_text_as_text(results):

@@ -29,7 +29,7 @@ class Recovery:
     estimates: pd.DataFrame
     """A row for each truth and its estimate, in the protocol as it stands."""
     confusion: pd.DataFrame
-    """The `share` of people simulated from one model for whom another has the best evidence."""
+    """The `share` of `n` people simulated from one model for whom another has the best evidence."""
 
     def as_designed(self) -> pd.DataFrame:
         return self.measures[(self.measures["length"] == 1) & (self.measures["noise"] == 1)]
@@ -37,7 +37,11 @@ class Recovery:
     def power(self, n_participants: int, d: float | None, r: float | None) -> pd.DataFrame:
         tables = {
             condition: power_table(
-                rows.set_index("parameter")["r"].to_dict(), n_participants, d=d, r=r
+                rows.set_index("parameter")["r"].to_dict(),
+                n_participants,
+                d=d,
+                r=r,
+                usable_share=rows["share_ok"].min(),
             )
             for condition, rows in self.as_designed().groupby("condition", sort=False)
         }
@@ -66,18 +70,21 @@ def recover(
                     estimates.append(pairs.assign(**named, parameter=name))
             report(next(done), n_jobs)
         for model in task.models:
-            evidences = task.evidences(model, n_people, task_seed).dropna(how="all")
-            shares = evidences.idxmax(axis=1).value_counts(normalize=True)
-            for best in task.models:
-                share = shares.get(best, 0.0) if len(evidences) else np.nan
-                confusion.append({**named, "simulated": model, "best": best, "share": share})
+            wins = count_wins(task.evidences(model, n_people, task_seed))
+            confusion += [{**named, "simulated": model} | row for row in wins]
             report(next(done), n_jobs)
     return Recovery(pd.DataFrame(measures), pd.concat(estimates), pd.DataFrame(confusion))
 
 
+def count_wins(evidences: pd.DataFrame) -> list[dict[str, object]]:
+    """As in a study's model selection, only those count who have an evidence for every model."""
+    best = evidences.dropna().idxmax(axis=1)
+    return [{"best": name, "share": (best == name).mean(), "n": len(best)} for name in evidences]
+
+
 def _pairs(fits: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each parameter's truth and estimate. A fit that a study would leave out has no estimate."""
-    usable = fits["status"] == "ok"
+    usable = fits["status"].isin(["ok", "no_taps"])
     for name in fits.filter(regex="^true_").columns.str.removeprefix("true_"):
         estimate = fits.loc[usable, [name, f"{name}_low", f"{name}_high"]]
         pairs = fits[["participant", "session"]].assign(truth=fits[f"true_{name}"])
