@@ -97,7 +97,7 @@ def mains_hum(rows: Values, rate_hz: float, lead_in: int = 0) -> Floats:
     change = (rows[:, 1:] - rows[:, :-1]).astype(np.float64)[:, None]
 
     def fitted(weighted: Floats) -> Floats:
-        return np.linalg.solve(weighted @ design.T + ridge, weighted @ change.mT).mT
+        return np.asarray(np.linalg.solve(weighted @ design.T + ridge, weighted @ change.mT).mT)
 
     fit = fitted(design)
     for _ in range(2):
@@ -152,7 +152,8 @@ def _wavelet(rate_hz: float) -> tuple[Floats, ...]:
 
 @lru_cache(maxsize=4)
 def _hum_filter(rate_hz: float, dense_hz: float) -> Floats:
-    return np.convolve(*(_one_cycle(dense_hz / _alias_hz(hz, rate_hz)) for hz in MAINS_HZ))
+    first, second = (_one_cycle(dense_hz / _alias_hz(hz, rate_hz)) for hz in MAINS_HZ)
+    return np.convolve(first, second)
 
 
 def _one_cycle(samples: float) -> Floats:

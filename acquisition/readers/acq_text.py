@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from pulseprior.acquisition.readers import columns, limits
+from pulseprior.acquisition.readers.channels import role_of
 from pulseprior.errors import UserError
+from pulseprior.records import Role
 from pulseprior.sheets import split_line
 from pulseprior.signals import Channel, Recording
 
@@ -22,7 +24,7 @@ def is_acq_text(path: Path) -> bool:
     return any(_INTERVAL.match(line) for line in columns.head_lines(path)[:_TOP_LINES])
 
 
-def read_acq_text(path: Path) -> Recording:
+def read_acq_text(path: Path, only: Role | None) -> Recording:
     lines = columns.head_lines(path)
     try:
         top, stated = next((i, m) for i, line in enumerate(lines) if (m := _INTERVAL.match(line)))
@@ -45,22 +47,21 @@ def read_acq_text(path: Path) -> Recording:
     first_line = header_at + 2
     decimal = columns.decimal_mark(lines[first_line:], separator)
     width = max(len(split_line("".join(lines[first_line:][:1]), separator)), places[-1] + 1)
-    skipped = frozenset(range(width)) - {*places}
+    labels = [line.strip(" \t,;") for line in lines[top + 2 : header_at]]
+    names, units = labels[::2], labels[1::2]
+    wanted = [n for n, name in enumerate(names) if only and role_of(name) == only]
+    # Only the other columns show where a slower channel's column has ended.
+    if len(wanted) != 1 or counts[wanted[0]] < max(counts):
+        wanted = [*range(n_channels)]
+    skipped = frozenset(range(width)) - {places[n] for n in wanted}
     layout = columns.Layout(first_line, separator, decimal, width, skipped=skipped)
     frame = columns.read_columns(path, layout)
-    labels = [line.strip(" \t,;") for line in lines[top + 2 : header_at]]
-    channels = [
-        Channel.steady(name, frame[place].to_numpy(), rate_hz, unit=unit, number=number)
-        for number, (place, name, unit) in enumerate(
-            zip(places, labels[::2], labels[1::2], strict=True), start=1
-        )
-    ]
-    return Recording(
-        tuple(
-            _unpacked(columns.at_own_rate(channel), count, max(counts))
-            for channel, count in zip(channels, counts, strict=True)
-        )
-    )
+    channels = []
+    for n in wanted:
+        samples = frame[places[n]].to_numpy()
+        channel = Channel.steady(names[n], samples, rate_hz, unit=units[n], number=n + 1)
+        channels.append(_unpacked(columns.at_own_rate(channel), counts[n], max(counts)))
+    return Recording(tuple(channels))
 
 
 def _unpacked(channel: Channel, count: int, most: int) -> Channel:

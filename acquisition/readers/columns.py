@@ -5,7 +5,7 @@ from __future__ import annotations
 import gzip
 import itertools
 import re
-import sys
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,8 @@ from pulseprior.tables import NO_NUMBER, NUMBER
 
 HEAD_CHARACTERS = 1_000_000
 HEAD_LINES = 1_200
+_MOST_BYTES_A_SAMPLE = limits.MAX_BYTES // limits.MAX_SAMPLES
+_BARE_ROW = re.compile(r"\n([ \t,;|]+)(?=\n)")
 _MISSING = [
     space + spelling
     for word in (*NO_NUMBER, "NaN")
@@ -64,18 +66,19 @@ def decimal_mark(lines: list[str], separator: str) -> str:
 def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
     """Columns numbered from 0, with NaN for a missing sample. Blank lines are not samples."""
     limits.require_size(path, layout.width, 0)
-    # Arrow prints a traceback, and then fails as it should, on an odd row that is not UTF-8.
-    usual_hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
     try:
-        frame = pd.DataFrame(_parse(path, layout), copy=False)
+        try:
+            packing = "gzip" if _is_packed(path) else None
+            parsed = _parse(path, layout, pyarrow.input_stream(path, compression=packing))
+        except pyarrow.ArrowInvalid:
+            parsed = _parse(path, layout, _without_scraps(path, layout))
     except pyarrow.ArrowInvalid:
         raise _bad_row(path, layout) from None
-    except OSError as error:
-        if error.errno:
+    except (OSError, EOFError, zlib.error) as error:
+        if getattr(error, "errno", None):
             raise
         raise UserError(f"{path} is cut short or damaged. Copy or export it again.") from None
-    finally:
-        sys.unraisablehook = usual_hook
+    frame = pd.DataFrame(parsed, copy=False)
     length = len(frame)
     if length and frame.iloc[-1].isna().all():  # spreadsheets save rows of bare separators
         length = int(frame.notna().any(axis=1).cumsum().argmax()) + 1
@@ -86,29 +89,20 @@ def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
     return frame.iloc[:length]
 
 
-def _parse(path: Path, layout: Layout) -> dict[int, Any]:
-    n_torn = 0
-
-    def on_odd_row(row: Any) -> str:
-        nonlocal n_torn
-        if not row.text.strip(" \t,;|"):
-            return "skip"
-        n_torn += 1
-        return "skip" if n_torn == 1 and _ends_with(path, row.text) else "error"
-
+def _parse(path: Path, layout: Layout, stream: Any) -> dict[int, Any]:
     names = [str(place) for place in range(layout.width)]
     texts: dict[int, list[Any]] = {place: [] for place in layout.text_columns}
     # A bytearray grows in place, so that no column is ever held twice.
     numbers = {i: bytearray() for i in range(layout.width) if i not in {*texts, *layout.skipped}}
     kinds = {names[i]: "binary" if i in texts else "float64" for i in (*texts, *numbers)}
     n_rows = 0
-    with pyarrow.input_stream(path, compression="gzip" if _is_packed(path) else None) as stream:
+    with stream:
         for batch in pyarrow.csv.open_csv(
             stream,
             pyarrow.csv.ReadOptions(
                 use_threads=False, skip_rows=layout.first_line, column_names=names
             ),
-            pyarrow.csv.ParseOptions(delimiter=layout.separator, invalid_row_handler=on_odd_row),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator),
             pyarrow.csv.ConvertOptions(
                 column_types=kinds,
                 include_columns=[*kinds],
@@ -139,11 +133,24 @@ def _text(parts: list[Any]) -> pd.Series:
     return cells.map(lambda cell: cell.decode(errors="replace").strip(' "'), na_action="ignore")
 
 
-def _ends_with(path: Path, torn_row: str) -> bool:
-    """A program that is stopped leaves a last row that is cut short, with no line end."""
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - len(torn_row.encode()), 0))
-        return file.read() == torn_row.encode() and not torn_row[:1].isalpha()
+def _without_scraps(path: Path, layout: Layout) -> Any:
+    """The text less stray rows of separators, and a last row that a stopped program cut short.
+
+    Arrow could call back for such rows, but a thread of its own that holds a Python object can
+    abort the process as it exits.
+    """
+
+    def unless_odd(row: str) -> str:
+        return row if len(split_line(row, layout.separator)) == layout.width else ""
+
+    kept = pyarrow.BufferOutputStream()
+    with _open(path) as file:
+        while text := file.read(HEAD_CHARACTERS) + file.readline():
+            whole, end, last = text.rpartition("\n")
+            whole = _BARE_ROW.sub(lambda row: "\n" + unless_odd(row[1]), f"\n{whole}{end}")[1:]
+            kept.write((whole + (last if last[:1].isalpha() else unless_odd(last))).encode())
+            limits.require_size(path, layout.width, kept.tell() // _MOST_BYTES_A_SAMPLE)
+    return pyarrow.BufferReader(kept.getvalue())
 
 
 def no_samples(path: Path) -> UserError:

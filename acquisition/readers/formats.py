@@ -6,18 +6,22 @@ from pathlib import Path
 
 from pulseprior.acquisition.readers import limits
 from pulseprior.errors import UserError
+from pulseprior.records import Role
 from pulseprior.sheets import require_file
 from pulseprior.signals import Recording
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-def read_recording(path: Path, rate_hz: float | None = None) -> Recording:
-    """`rate_hz` is for a file that states no rate. One that does must agree with it."""
+def read_recording(path: Path, rate_hz: float | None = None, only: Role | None = None) -> Recording:
+    """`rate_hz` is for a file that states no rate. One that does must agree with it.
+
+    With `only`, a reader may save time by leaving out all but the one channel named for that role.
+    """
     require_file(path, limits.MAX_BYTES)
     if rate_hz is not None:
         limits.require_rate(path, rate_hz)
-    recording = _read(path, rate_hz)
+    recording = _read(path, rate_hz, only)
     rates = sorted({channel.rate_hz for channel in recording.channels})
     if rate_hz and rates and all(abs(rate / rate_hz - 1) > 0.01 for rate in rates):
         raise UserError(
@@ -42,7 +46,7 @@ def is_bids(path: Path) -> bool:
     return path.name.lower().endswith((".tsv.gz", "_physio.json"))
 
 
-def _read(path: Path, rate_hz: float | None) -> Recording:
+def _read(path: Path, rate_hz: float | None, only: Role | None) -> Recording:
     # Imported late, so that a command pays only for the libraries of the format at hand.
     suffix = path.suffix.lower()
     if suffix == ".acq":
@@ -61,7 +65,7 @@ def _read(path: Path, rate_hz: float | None) -> Recording:
         from pulseprior.acquisition.readers.acq_text import is_acq_text, read_acq_text
         from pulseprior.acquisition.readers.delimited import read_delimited
 
-        return read_acq_text(path) if is_acq_text(path) else read_delimited(path, rate_hz)
+        return read_acq_text(path, only) if is_acq_text(path) else read_delimited(path, rate_hz)
     raise UserError(
         f"{path} is not in a format that pulseprior reads. Export the recording as .acq, .xdf, "
         "BIDS physio (.tsv.gz), .csv, .tsv or .txt."

@@ -5,13 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from pulseprior.acquisition.beats import find_heartbeats, heart_summary
 from pulseprior.acquisition.readers import describe, read_recording, require_channel
 from pulseprior.acquisition.readers.channels import Ask
 from pulseprior.errors import UserError, not_a_file
-from pulseprior.files import write_tsv
+from pulseprior.files import write_cells
 
 _COLUMNS = ["onset", "ectopic", "bad_signal"]
 _LISTED = 10
@@ -22,17 +21,18 @@ def write_beats(
 ) -> list[str]:
     """Returns what to tell the user."""
     _require_replaceable(out)
-    recording = read_recording(path, rate_hz)
+    recording = read_recording(path, rate_hz, only=None if channel else "ecg")
     ecg = require_channel(recording, "ecg", path, channel, ask=ask)
     found = find_heartbeats(ecg)
     if found.reason:
         raise UserError(
             f"Channel {ecg.name!r} of {path} shows no heartbeat: {found.reason}. "
-            f"Check --channel and --rate. {describe(recording)}"
+            f"Check --channel and --rate. {describe(read_recording(path, rate_hz))}"
         )
     doubtful = found.touches_bad(found.times_s, found.times_s).astype(int)
     values = [(found.times_s - ecg.start_s).round(6), found.ectopic.astype(int), doubtful]
-    write_tsv(out, pd.DataFrame(dict(zip(_COLUMNS, values, strict=True))))
+    cells = ([f"{value:.10g}" for value in column.tolist()] for column in values)
+    write_cells(out, dict(zip(_COLUMNS, cells, strict=True)))
     rate_bpm = heart_summary(found, ecg.start_s, ecg.end_s).heart_rate_bpm
     lines = [
         f"Wrote {len(doubtful)} beats to {out}: channel {ecg.name!r}, {ecg.rate_hz:.5g} Hz, "

@@ -112,6 +112,7 @@ def test_a_pause_in_an_acq_recording_is_a_gap(tmp_path):
         "Exported by X\n\ntime_ms;ECG [mV];\r\n0;1,5;\r\n10;2;\r\n\r\n20;n/a;\r\n30;4;\r\n;;\r\n",
         "t\tEKG\ns\tmV\n0\t1.5\n0.01\t2\n0.02\tNaN\n0.03\t4",
         "ecg, time, note\n1.5, 0, start\n2, 0.01, a\nnan, 0.02, b\n4, 0.03, c\n",
+        "time,ECG,x\n0,1.5,1\n \n0.01,2,1\n,\n0.02,,1\n0.03,4,1\n0.04,5",
         "time ECG\n0 1.5\n0.01 2\n0.03 4\n0.04 nan\n0.0",
         "timestamp,ECG\n"
         + "".join(f"2024-01-01T10:00:00.0{i},{v}\n" for i, v in enumerate([1.5, 2, "", 4])),
@@ -185,6 +186,17 @@ def test_a_slow_channel_keeps_its_own_rate(tmp_path):
     rows = "".join(f"{i},{4 * i if i < 25 else ''},\n" for i in range(100))
     for ecg in (slow, read(tmp_path, head + rows).channels[1]):
         assert (ecg.rate_hz, list(ecg.samples)) == (250, list(range(0, 100, 4)))
+
+
+def test_the_ecg_alone_is_the_same_as_among_the_other_channels(tmp_path):
+    path = Sitting(block_s=5).save_acq_text(tmp_path / "a.txt")
+    [alone] = read_recording(path, only="ecg").channels
+    np.testing.assert_array_equal(alone.samples, read_recording(path).channels[0].samples)
+    rows = "".join(f"{i},{i if i < 25 else ''},\n" for i in range(100))
+    path.write_text(
+        "a.acq\n1 msec/sample\n2 channels\nEDA\nuS\nECG\nmV\nCH1,CH2,\n100,25,\n" + rows
+    )
+    assert guess_channel(read_recording(path, only="ecg"), "ecg").rate_hz == 250
 
 
 def test_a_column_of_words_gives_markers(tmp_path):
