@@ -9,7 +9,7 @@ import pandas as pd
 from pulseprior.app.results import Results
 from pulseprior.errors import UserError
 from pulseprior.files import ID_COLUMNS
-from pulseprior.modelling.prediction.fit import PROBLEMS
+from pulseprior.modelling.prediction.status import PROBLEMS
 from pulseprior.modelling.stats.outliers import grubbs_outliers
 from pulseprior.protocols.analysis import Analysis
 from pulseprior.reports.study.labels import listed

@@ -21,22 +21,12 @@ from pulseprior.modelling.prediction.likelihood import squared_errors_at
 from pulseprior.modelling.prediction.packing import Packed, pack_checked, pack_trials
 from pulseprior.modelling.prediction.posterior import Peaks
 from pulseprior.modelling.prediction.search import find_optimum, log_joint
+from pulseprior.modelling.prediction.status import LEAST_SCORED, PROBLEMS, flags
 from pulseprior.modelling.prediction.trials import Scale, check_trials, series_numbers
 
-LEAST_SCORED = 10
-LEAST_R_SQUARED = 0.1
 LEAST_IN_BATCH, MOST_IN_BATCH = 32, 128
 BATCH_CELLS = 100_000
 MOST_THREADS = 4
-PROBLEMS = {
-    "too_few_trials": f"fewer than {LEAST_SCORED} predictions could be scored",
-    "foresees_outcome": "predictions follow their own row's outcome, so seem logged a row late",
-    "never_moved": "the prediction almost never moved",
-    "copied_outcome": "the prediction almost always copied the last outcome",
-    "random": "the predictions do not follow the outcomes, as if made at random",
-    "unstable": "the best fit sits on a spike or a cliff of the likelihood",
-}
-"""A row's status is the first of these that holds, or `ok`."""
 
 
 def fit_prediction(
@@ -158,16 +148,6 @@ def _fit(learner: Learner, packed: Packed) -> pd.DataFrame:
     status = np.select([problems[name] for name in PROBLEMS], list(PROBLEMS), "ok")
     fits.insert(0, "status", status)
     fits.insert(1, "n_scored", packed.n_scored)
-    fits["flags"] = list(map(_flags, status, fits["at_bound"], fits["near_prior"], r_squared))
+    fits["flags"] = list(map(flags, status, fits["at_bound"], fits["near_prior"], r_squared))
     fits["r_squared"] = r_squared
     return fits.join(trajectory_means(paths, packed)[fitted])
-
-
-def _flags(status: str, at_bound: str, near_prior: str, r_squared: float) -> str:
-    sentences = (
-        PROBLEMS.get(status),
-        "the model explains little of the predictions" if r_squared < LEAST_R_SQUARED else "",
-        at_bound and f"resting on a bound: {at_bound}",
-        near_prior and f"barely moved from the prior: {near_prior}",
-    )
-    return "; ".join(filter(None, sentences))

@@ -15,13 +15,13 @@ from scipy import linalg, optimize, special, stats
 from statsmodels.tools.numdiff import approx_hess3
 
 from pulseprior.modelling.stats.design import (
-    Floats,
     Term,
     build_design,
     require_estimable,
     term_name,
 )
 from pulseprior.modelling.stats.mixed import PERSON
+from pulseprior.signals import Floats
 
 FIXED_SCALE = 0.5
 PERSON_SCALE = 1.0

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pulseprior.modelling.stats.design import Floats, NotEstimable, TooFewPeople
+from pulseprior.modelling.stats.design import NotEstimable, TooFewPeople
+from pulseprior.signals import Floats
 
 N_PERMUTATIONS = 5000
 MAX_VARIATES = 2

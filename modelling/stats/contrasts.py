@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pulseprior.modelling.stats.design import Floats, Term, term_name
+from pulseprior.modelling.stats.design import Term, term_name
 from pulseprior.modelling.stats.mixed import LinearFit
+from pulseprior.signals import Floats
 
 
 def f_tests(fit: LinearFit) -> pd.DataFrame:

@@ -8,12 +8,11 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.linalg import khatri_rao
 
 from pulseprior.errors import UserError
+from pulseprior.signals import Floats
 
-Floats = NDArray[np.float64]
 Term = tuple[str, ...]
 """One variable, or several that interact."""
 

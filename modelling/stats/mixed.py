@@ -18,13 +18,13 @@ from statsmodels.tools.numdiff import approx_hess3
 
 from pulseprior.modelling.stats.design import (
     Design,
-    Floats,
     NotEstimable,
     Term,
     TooFewPeople,
     build_design,
     require_estimable,
 )
+from pulseprior.signals import Floats
 
 PERSON = "participant_id"
 _STEP = 1e-3

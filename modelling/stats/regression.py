@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special, stats
 
-from pulseprior.modelling.stats.design import Floats, build_design, require_estimable
+from pulseprior.modelling.stats.design import build_design, require_estimable
+from pulseprior.signals import Floats
 
 _GRID_POINTS = 201
 
