@@ -39,6 +39,17 @@ class PredictionAnalysis(Record):
     cohort_structure: Literal["exchangeable", "published"] = "exchangeable"
 
 
+_SECTIONS: dict[str, type[Record]] = {
+    "groups": Groups,
+    "tapping": TappingAnalysis,
+    "prediction": PredictionAnalysis,
+}
+_EXAMPLES = {
+    "groups": 'the column of participants.tsv, as in column = "diagnosis".',
+    "exclude": 'a line for each person, as in P014 = "the reason".',
+}
+
+
 class Analysis(Record):
     groups: Groups | None = None
     covariates: tuple[Name, ...] = Field(default=(), max_length=MAX_COVARIATES)
@@ -67,6 +78,21 @@ class Analysis(Record):
                 if name in cls.model_fields and (section, name) != ("tapping", "covariates"):
                     raise ValueError(
                         f"{name} is under [{section}]. Move it above the first [section]."
+                    )
+        return content
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sections_have_their_headings(cls, content: object) -> object:
+        for name, value in content.items() if isinstance(content, dict) else ():
+            if name in _EXAMPLES and isinstance(value, str | list):
+                raise ValueError(
+                    f"{name} is a heading. Write [{name}], and below it {_EXAMPLES[name]}"
+                )
+            for heading, section in _SECTIONS.items():
+                if name in section.model_fields and name not in cls.model_fields:
+                    raise ValueError(
+                        f"{name} belongs under the heading [{heading}]. Move it there."
                     )
         return content
 

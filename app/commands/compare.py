@@ -39,6 +39,8 @@ def compare(
     path = analysis or study.root / "code" / "analysis.toml"
     if analysis or path.exists():
         settings = load_toml(path, Analysis)
+        if not (settings.groups or settings.symptoms):
+            typer.echo(f"{path} has no [groups] and no symptoms, so the report is descriptive.")
     else:
         settings = Analysis()
         typer.echo(f"There is no analysis file at {path}, so the report is descriptive.")

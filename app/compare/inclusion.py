@@ -77,13 +77,11 @@ def among(table: pd.DataFrame, chosen: pd.DataFrame, keys: list[str]) -> pd.Seri
 def _sessions(results: Results, analysis: Analysis) -> tuple[pd.DataFrame, pd.DataFrame]:
     sessions = results.sessions
     by_hand = {"sub-" + name.removeprefix("sub-"): why for name, why in analysis.exclude.items()}
-    if unknown := by_hand.keys() - {
-        *sessions["participant_id"],
-        *results.left_out["participant_id"],
-    }:
+    known = sorted({*sessions["participant_id"], *results.left_out["participant_id"]})
+    if unknown := by_hand.keys() - set(known):
         raise UserError(
             f"The analysis file excludes {listed(sorted(unknown))}, but the study has no data "
-            "under that ID. Correct or remove it in [exclude]."
+            f"under that ID; it has {listed(known, 5)}. Correct or remove it in [exclude]."
         )
     visits = {"ses-" + name.removeprefix("ses-") for name in analysis.visits}
     held = set(sessions["session_id"])

@@ -122,18 +122,19 @@ def _tapping(sample: Sample, made: Collection[str]) -> Iterator[str]:
     if (blocks["status"] == "no_taps").any():
         yield "Blocks with no taps were kept."
     if any(f"tapping_{grouping.name}_f_tests" in made for grouping in sample.groupings):
-        terms = tapping.heart_model(sample).terms
-        own = [name for name in settings.covariates if (name,) in terms]
+        model = tapping.heart_model(sample)
+        own = [name for name in settings.covariates if (name,) in model.terms]
+        crossed = listed(term[0] for term in model.terms if len(term) > 1)
         words = {
             "pulse_transit_s": "pulse transit time (the group's mean where it was missing)",
-            "n_beats": "the number of heartbeats (and its interactions with group and condition)",
+            "n_beats": f"the number of heartbeats (also in interaction with {crossed})",
             "tone_precision": "precision in the tone block",
         }
         covariates = listed([*sample.analysis.covariates, *(words[name] for name in own)], 30)
-        yield (
-            "Effects of group and condition were tested on the heartbeat conditions"
-            + (f", adjusting for {covariates}." if covariates else ".")
-        )
+        tested = "Effects of group and condition were tested on the heartbeat conditions"
+        if model.rows["condition"].nunique() == 1:
+            tested = "Groups were compared on the heartbeat condition"
+        yield tested + (f", adjusting for {covariates}." if covariates else ".")
 
 
 def _prediction(sample: Sample, made: Mapping[str, pd.DataFrame]) -> Iterator[str]:
@@ -179,20 +180,24 @@ def _prediction(sample: Sample, made: Mapping[str, pd.DataFrame]) -> Iterator[st
     yield from (sentence for name, sentence in sentences.items() if name in made)
 
 
-def _statistics(sample: Sample, made: Collection[str]) -> Iterator[str]:
+def _statistics(sample: Sample, made: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    f_tests = [table for name, table in made.items() if name.endswith("_f_tests")]
+    if "prediction_slopes" in made or any("condition" in set(table["term"]) for table in f_tests):
+        yield (
+            "Repeated measures were modelled by REML with random effects of participant and "
+            "Satterthwaite's degrees of freedom."
+        )
     sentences = {
-        ("_f_tests", "_slopes"): "Repeated measures were modelled by REML with random effects of "
-        "participant and Satterthwaite's degrees of freedom.",
-        ("_f_tests",): "F tests were of Type III with centred covariates, and contrasts were "
+        "_f_tests": "F tests were of Type III with centred covariates, and contrasts were "
         "between estimated marginal means.",
-        ("_bayes_factors",): f"JZS Bayes factors (Rouder et al., 2012) had prior scales of "
+        "_bayes_factors": f"JZS Bayes factors (Rouder et al., 2012) had prior scales of "
         f"{FIXED_SCALE:g} for fixed effects and {PERSON_SCALE:g} for participants.",
-        ("_reliability",): "Test–retest reliability was measured by ICC(3,1) and ICC(3,k).",
-        ("_model_selection",): "Models were compared by random-effects Bayesian model selection "
+        "_reliability": "Test–retest reliability was measured by ICC(3,1) and ICC(3,k).",
+        "_model_selection": "Models were compared by random-effects Bayesian model selection "
         "(Rigoux et al., 2014).",
     }
-    for endings, sentence in sentences.items():
-        if any(name.endswith(endings) for name in made):
+    for ending, sentence in sentences.items():
+        if any(name.endswith(ending) for name in made):
             yield sentence
     if len(sample.groupings) > 1:
         yield "Patients were tested both as one group and by diagnosis."

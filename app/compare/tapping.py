@@ -124,7 +124,7 @@ def heart_model(sample: Sample) -> HeartModel:
     wanted = sample.analysis.tapping.covariates
     covariates = [name for name in wanted if heart[name].nunique() > 1]
     remarks: list[Part] = []
-    if unusable := [label(name).lower() for name in wanted if name not in covariates]:
+    if unusable := [label(name, short=True).lower() for name in wanted if name not in covariates]:
         text = f"The tapping models go without {listed(unusable)}: not measured, or constant."
         remarks.append(Notice(text))
     people = heart.drop_duplicates(ID).set_index(ID)

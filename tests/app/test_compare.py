@@ -172,6 +172,16 @@ def test_tapping_every_tone_of_a_shorter_block_is_no_outlier(results):
     assert "Tone-block outlier" not in set(include(results, Analysis()).exclusions["reason"])
 
 
+def test_methods_claim_no_mixed_model_for_a_single_condition(results):
+    guessing = results.tapping.query("condition == 'guessing'")
+    results = replace(results, tapping=guessing, prediction=results.prediction.head(0))
+    sample = build_sample(results, Analysis.model_validate(GROUPS))
+    parts = group_effects(sample, heart_model(sample).rows, Outcomes("tapping", ["ip"], []))
+    methods = " ".join(methods_section(results, sample, [Section("", parts)]).parts)
+    assert "Groups were compared" in methods and "F tests" in methods
+    assert "REML" not in methods and "and condition" not in methods
+
+
 def test_methods_give_the_number_that_a_regression_used(results):
     results = changed(results, "prediction", "status != 'ok'", status="ok")
     query = f"participant_id == '{person(results, 0)}'"
@@ -278,6 +288,8 @@ def test_confidence_is_aligned_on_change_points(results):
         ('covariates = ["age"]\nsymptoms = ["Age"]', "named twice"),
         ('allow_missing = ["bmi"]', "allow_missing names bmi"),
         ('[groups]\ncontrol = "hc"\ncovariates = ["age"]', "above"),
+        ('control = "hc"', r"control belongs under the heading \[groups\]"),
+        ('exclude = ["P1"]', 'P014 = "the reason"'),
         ('[exclude]\nP1 = "asleep"\nsymptoms = ["pdi"]', "above"),
     ],
 )
