@@ -66,30 +66,36 @@ def decimal_mark(lines: list[str], separator: str) -> str:
 def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
     """Columns numbered from 0, with NaN for a missing sample. Blank lines are not samples."""
     limits.require_size(path, layout.width, 0)
+    # An empty line in a single column may be a lost sample. Kept, it shows as a missing one.
+    frame = _frame(path, layout, keep_blank=layout.width == 1)
+    if layout.width == 1 and frame[0].hasnans:
+        n_lines, frame = len(frame), _frame(path, layout, keep_blank=False)
+        _refuse_blank_lines(path, layout, n_lines - len(frame), len(frame))
+    length = len(frame)
+    if frame.iloc[-1].isna().all():  # spreadsheets save rows of bare separators
+        length = int(frame.notna().any(axis=1).cumsum().argmax()) + 1
+    if length < 2:
+        raise no_samples(path)
+    return frame.iloc[:length]
+
+
+def _frame(path: Path, layout: Layout, keep_blank: bool) -> pd.DataFrame:
     try:
         try:
-            packing = "gzip" if _is_packed(path) else None
-            parsed = _parse(path, layout, pyarrow.input_stream(path, compression=packing))
+            stream = pyarrow.input_stream(path, compression="gzip" if _is_packed(path) else None)
+            parsed = _parse(path, layout, stream, keep_blank)
         except pyarrow.ArrowInvalid:
-            parsed = _parse(path, layout, _without_scraps(path, layout))
+            parsed = _parse(path, layout, _without_scraps(path, layout), keep_blank)
     except pyarrow.ArrowInvalid:
         raise _bad_row(path, layout) from None
     except (OSError, EOFError, zlib.error) as error:
         if getattr(error, "errno", None):
             raise
         raise UserError(f"{path} is cut short or damaged. Copy or export it again.") from None
-    frame = pd.DataFrame(parsed, copy=False)
-    length = len(frame)
-    if length and frame.iloc[-1].isna().all():  # spreadsheets save rows of bare separators
-        length = int(frame.notna().any(axis=1).cumsum().argmax()) + 1
-    if length < 2:
-        raise no_samples(path)
-    if layout.width == 1:
-        _refuse_blank_lines(path, layout, len(frame))
-    return frame.iloc[:length]
+    return pd.DataFrame(parsed, copy=False)
 
 
-def _parse(path: Path, layout: Layout, stream: Any) -> dict[int, Any]:
+def _parse(path: Path, layout: Layout, stream: Any, keep_blank: bool) -> dict[int, Any]:
     names = [str(place) for place in range(layout.width)]
     texts: dict[int, list[Any]] = {place: [] for place in layout.text_columns}
     # A bytearray grows in place, so that no column is ever held twice.
@@ -102,7 +108,7 @@ def _parse(path: Path, layout: Layout, stream: Any) -> dict[int, Any]:
             pyarrow.csv.ReadOptions(
                 use_threads=False, skip_rows=layout.first_line, column_names=names
             ),
-            pyarrow.csv.ParseOptions(delimiter=layout.separator),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=not keep_blank),
             pyarrow.csv.ConvertOptions(
                 column_types=kinds,
                 include_columns=[*kinds],
@@ -169,21 +175,12 @@ def _numbered_lines(path: Path, layout: Layout) -> Iterator[tuple[int, str]]:
         yield from itertools.islice(enumerate(file, start=1), layout.first_line, None)
 
 
-def _count_lines(path: Path) -> int:
-    with _open(path) as file:
-        count, last = 0, "\n"
-        while chunk := file.read(HEAD_CHARACTERS):
-            count, last = count + chunk.count("\n"), chunk[-1]
-    return count + (last != "\n")
-
-
 def row_of_sample(path: Path, layout: Layout, sample: int) -> int:
     rows = (row for row, line in _numbered_lines(path, layout) if line.strip(" \n"))
     return next(itertools.islice(rows, sample, None))
 
 
-def _refuse_blank_lines(path: Path, layout: Layout, n_samples: int) -> None:
-    n_blank = _count_lines(path) - layout.first_line - n_samples
+def _refuse_blank_lines(path: Path, layout: Layout, n_blank: int, n_samples: int) -> None:
     # Some programs on Windows leave a blank line after every row.
     if n_blank <= 0 or abs(n_blank - n_samples) <= 1 < n_blank:
         return
