@@ -29,7 +29,7 @@ def drive(link, arguments, steps):
         app.closeAllWindows()
 
     QTimer.singleShot(0, work)
-    cli(["review", *arguments], standalone_mode=False)
+    cli(arguments, standalone_mode=False)
     link.send(seen)
 
 

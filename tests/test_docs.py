@@ -8,29 +8,39 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import typer
+from labfiles import Sitting, trials
 from liverun import without_desktop
+from manual import PAGES, ROOT, blocks, console_lines, documented, text
 
 from pulseprior.app.cli import cli
+from pulseprior.app.compare.cohort_effects import UNCONVERGED
+from pulseprior.errors import UserError
 from pulseprior.files import read_tsv
 from pulseprior.study import Study
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def text(page):
-    return page.read_text(encoding="utf-8")
-
-
-def blocks(page, fence):
-    return re.findall(rf"^ *```{fence}\n(.*?)^ *```", text(page), re.MULTILINE | re.DOTALL)
+NEVER_RUN = {
+    "python scripts/run.py demo": "installs the project",
+    "python scripts/test.py": "is this suite",
+    "pulseprior demo": "takes over a minute, and is run with --ecg",
+    "pulseprior run full --study practice --participant P1 --simulate": "plays in real time",
+    "pulseprior run full --study my-study --participant P007 --rig rig.toml": "needs a person",
+    "pulseprior run full --study my-study --participant P007 --rig rig.toml --session 2": "ditto",
+    "pulseprior run study.toml --study my-study --participant P01 --rig lab.toml": "ditto",
+    "pulseprior bridge mpdev --rig rig.toml": "needs BIOPAC's library, on Windows",
+}
 
 
 def examples():
     for page in PAGES:
-        if script := "".join(blocks(page, "sh")):
+        script = "".join(
+            block if fence == "sh" else f"python - <<'END'\n{block}END\n"
+            for fence, block in blocks(page, "sh|python")
+        )
+        if script:
             in_real_time = re.search(r"^pulseprior (check|calibrate|bridge)", script, re.MULTILINE)
             yield pytest.param(
                 script, id=page.name, marks=[pytest.mark.live] if in_real_time else []
@@ -53,15 +63,67 @@ def test_a_page_runs_from_top_to_bottom_in_an_empty_folder(script, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_commands_that_need_a_person_a_rig_or_minutes_are_at_least_well_formed():
-    shown = "".join(block for page in PAGES for block in blocks(page, "console"))
-    lines = re.findall(r"^ *pulseprior (.*)", shown.replace("\\\n", " "), re.MULTILINE)
-    assert len(lines) > 10
-    for line in lines:
-        command, words = typer.main.get_command(cli), shlex.split(line, comments=True)
-        while hasattr(command, "commands"):
-            command = command.commands[words.pop(0)]
-        command.make_context(line, words)
+def test_each_other_command_is_run_by_some_test_or_listed_and_well_formed():
+    tests = "".join(map(text, ROOT.glob("tests/**/test_*.py")))
+    taken = re.findall(r'documented\("(.*?)"\)', tests)
+    run = {shlex.join(["pulseprior", *documented(start)]) for start in taken}
+    assert {line for page in PAGES for line in console_lines(page)} - run == set(NEVER_RUN)
+    for line in NEVER_RUN:
+        command, (program, *words) = typer.main.get_command(cli), shlex.split(line)
+        if program == "python":
+            assert (ROOT / words[0]).is_file()
+        else:
+            command.commands[words[0]].make_context(line, words[1:])
+
+
+@pytest.fixture
+def type_in(tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and in this process, which has loaded what it needs."""
+    monkeypatch.chdir(tmp_path)
+    return lambda arguments: cli(arguments, standalone_mode=False)
+
+
+def test_the_import_page_reads_files_like_those_that_it_describes(type_in):
+    sitting = Sitting(block_s=60)
+    sitting.save_acq(Path("visit.acq"))
+    pd.DataFrame({"I": 0, "II": sitting.ecg[::4]}).to_csv("monitor.csv", index=False)
+    pd.DataFrame({"ECG": sitting.ecg}).to_csv("ecg.csv", index=False)
+    beats_s = sitting.heart.beats(13, 72)
+    pd.DataFrame({"onset": beats_s + 0.3}).to_csv("taps.csv", index=False)
+    theirs = {"tap": "space", "block_start": "go"}
+    sitting.marks = [(t, theirs[kind]) for t, kind in sitting.marks if kind in theirs and t < 197]
+    sitting.blocks = {}
+    sitting.save_xdf(Path("visit.xdf"))
+
+    for command in (documented("beats visit.acq"), documented("beats monitor.csv")):
+        type_in(command)
+        onsets_s = read_tsv(Path(command[-1]))["onset"].to_numpy()
+        assert np.abs(onsets_s - beats_s[:, None]).min(axis=1).max() < 0.004
+    type_in(documented("import tapping visit.acq"))
+    type_in(documented("import tapping visit.xdf"))
+    type_in(documented("import tapping ecg.csv"))
+    type_in(["fit", "lab"])
+    runs = read_tsv(Study(Path("lab")).table("tapping"))
+    assert runs.groupby("participant_id").size().tolist() == [4, 2, 1]
+    assert set(runs["status"]) == {"ok"}
+
+
+def test_old_trials_reach_a_study_report_and_the_cohort_model(type_in):
+    trials(people="ABCDEFGH", n=30).to_csv("old-trials.csv", index=False)
+    type_in(documented("import trials"))
+    type_in(documented("compare my-study"))
+    study = Study(Path("my-study"))
+    assert study.report.exists()
+    (study.root / "code").mkdir()
+    (study.root / "code" / "analysis.toml").write_text('[groups]\ncontrol = "a"')
+    with pytest.raises(UserError, match="converge"):
+        type_in([*documented("compare my-study --cohort"), "--minutes=0.01"])
+    assert UNCONVERGED.text in text(study.report)
+
+
+def test_the_recovery_commands_run_with_fewer_people(type_in):
+    type_in([*documented("recover"), "--participants=5"])
+    assert len(read_tsv(Path("recovery-alien/power.tsv")))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

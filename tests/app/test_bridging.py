@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 from biopac import AcqKnowledge
+from manual import documented
 from streams import unique_name, wait_until
 
 from pulseprior.acquisition import lsl
@@ -27,7 +28,7 @@ def watched(name, samples, *arguments):
     """The ECG that `pulseprior bridge` serves until Ctrl-C."""
     if sys.platform == "win32":
         pytest.skip("cannot press Ctrl-C for one process")
-    command = [sys.executable, "-m", "pulseprior.app", "bridge", *arguments, "--name", name]
+    command = [sys.executable, "-m", "pulseprior.app", *arguments, "--name", name]
     # A test run in the background hands on an ignored Ctrl-C, but not a handled one.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as bridge:
@@ -38,7 +39,7 @@ def watched(name, samples, *arguments):
         finally:
             bridge.send_signal(signal.SIGINT)
     assert bridge.returncode == 0
-    assert monitor.located["ecg"].stream.simulated
+    assert monitor.located["ecg"].stream.simulated == ("acqknowledge" not in arguments)
     return monitor.recent("ecg", 60), monitor.located["ecg"].stream
 
 
@@ -80,7 +81,7 @@ def test_a_relative_backup_folder_starts_at_the_rig_file(tmp_path):
 
 @pytest.mark.live
 def test_the_synthetic_bridge_serves_the_beats_that_it_lists(tmp_path):
-    ecg, _ = watched(unique_name(), 1200, "synthetic", "--beats", tmp_path / "beats.tsv")
+    ecg, _ = watched(unique_name(), 1200, "bridge", "synthetic", "--beats", tmp_path / "beats.tsv")
     beats = np.loadtxt(tmp_path / "beats.tsv", skiprows=1)
     seen = beats[(beats > ecg.start_s + 0.01) & (beats < ecg.end_s - 0.01)]
     assert len(seen)
@@ -91,9 +92,18 @@ def test_the_synthetic_bridge_serves_the_beats_that_it_lists(tmp_path):
 def test_a_replay_loops_and_tells_nothing_of_whose_it_is(tmp_path):
     path = tmp_path / "JaneDoe.csv"
     path.write_text("\n".join(["ECG JaneDoe", *map(str, range(250))]))
-    ecg, stream = watched(unique_name(), 300, path, "--rate", 250)
+    ecg, stream = watched(unique_name(), 300, "bridge", path, "--rate", 250)
     assert set(np.diff(ecg.samples)) == {1, -249}
     assert "JaneDoe" not in stream.xml
+
+
+@pytest.mark.live
+def test_the_acqknowledge_bridge_starts_acquisition_and_ctrl_c_stops_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with AcqKnowledge() as server:
+        rig_of(tmp_path, f"[bridge]\nsource='acqknowledge'\nhost='127.0.0.1'\nport={server.port}")
+        watched(unique_name(), 300, *documented("bridge acqknowledge --rig rig.toml"))
+        assert not server.acquiring
 
 
 def test_a_real_recording_is_replayed_at_each_channels_rate(shared_data):

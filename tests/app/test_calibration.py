@@ -1,11 +1,13 @@
 import datetime
 import uuid
+from contextlib import chdir
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from manual import documented
 from scipy import signal
 
 from pulseprior import events
@@ -108,7 +110,8 @@ def test_a_rig_that_lacks_a_loop_is_told_what_to_add(tmp_path, role, fix):
 def calibrated(tmp_path_factory, pulseprior):
     rig_file = tmp_path_factory.mktemp("rig") / "rig.toml"
     rig_file.write_text(RIG.format(name=uuid.uuid4().hex))
-    pulseprior("calibrate", "--rig", rig_file)
+    with chdir(rig_file.parent):
+        pulseprior(*documented("calibrate"))
     return rig_file
 
 

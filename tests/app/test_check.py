@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from manual import documented
 
 from pulseprior.acquisition.synthetic import SyntheticHeart
 from pulseprior.app.rigcheck import station
@@ -140,13 +141,14 @@ def test_only_a_tap_after_the_chime_passes(monkeypatch, key, at_s, frame_s, drop
 
 @pytest.mark.live
 @pytest.mark.skipif(not has_virtual_screen(), reason="needs Xvfb")
-def test_a_simulated_rig_is_a_go(pulseprior, tmp_path):
+def test_a_simulated_rig_is_a_go(pulseprior, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     name = uuid.uuid4().hex
-    (rig := tmp_path / "rig.toml").write_text(
+    (tmp_path / "rig.toml").write_text(
         f'bridge = {{ source = "synthetic", name = "{name}" }}\n'
         f'channels.ecg = {{ stream = "{name}", channel = "ECG" }}\n'
     )
-    lines = pulseprior("check", "--rig", rig, "--study", tmp_path).stdout.splitlines()
+    lines = pulseprior(*documented("check")).stdout.splitlines()
     passed = {line.split()[1] for line in lines if line.startswith("ok")}
     assert passed >= {"Stream", "ECG", "Repeated", "Key", "Sound", "Screen", "Disk"}
     assert lines[-1] == "GO, for simulated sessions only."

@@ -1,14 +1,17 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import closing
 
 import pytest
+from manual import documented
 from PIL import Image
 
 from pulseprior.app.virtual import XtestHands, has_virtual_screen, virtual_screen
-from pulseprior.protocols.loader import load_protocol
+from pulseprior.protocols.loader import load_protocol, shipped_file
+from pulseprior.protocols.rigs import copy_example_rig
 
 
 def test_a_copy_is_the_shipped_protocol_with_wording_to_edit(pulseprior, tmp_path):
@@ -38,7 +41,9 @@ def test_a_preview_as_pictures(pulseprior, tmp_path):
 @pytest.mark.live
 @pytest.mark.skipif(not has_virtual_screen(), reason="needs Xvfb")
 def test_a_preview_opens_the_window_is_left_by_escape_and_writes_nothing(tmp_path):
-    command = [sys.executable, "-m", "pulseprior.app", "protocol", "preview", "alien"]
+    shutil.copy(shipped_file("full"), tmp_path / "study.toml")
+    copy_example_rig("simulated", tmp_path / "lab.toml")
+    command = [sys.executable, "-m", "pulseprior.app", *documented("protocol preview")]
     with (
         virtual_screen() as env,
         closing(XtestHands(env["DISPLAY"], time.monotonic)) as hands,
@@ -54,4 +59,4 @@ def test_a_preview_opens_the_window_is_left_by_escape_and_writes_nothing(tmp_pat
         finally:
             preview.kill()
     assert preview.returncode == 0
-    assert not list(tmp_path.iterdir())
+    assert {path.name for path in tmp_path.iterdir()} == {"study.toml", "lab.toml"}

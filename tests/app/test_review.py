@@ -1,9 +1,11 @@
 import os
 import shutil
 import sys
+from contextlib import chdir
 
 import numpy as np
 import pytest
+from manual import documented
 from recorded import HEART, block, record
 
 from pulseprior.acquisition.beats.corrections import BeatEdit, StretchEdit, read_corrections
@@ -22,7 +24,7 @@ CTRL = "ControlModifier"
 
 @pytest.fixture
 def session(tmp_path):
-    return record(Study(tmp_path / "study").session("a", 1), block(5))
+    return record(Study(tmp_path / "my-study").session("a", 1), block(5))
 
 
 def review(study, *steps, options=()):
@@ -31,8 +33,11 @@ def review(study, *steps, options=()):
     from review_driver import drive
 
     with (
+        chdir(study.root.parent),
         virtual_screen((1280, 720)) as screen,
-        Child("review", drive, [str(study.root), *options], steps, environment=screen) as child,
+        Child(
+            "review", drive, [*documented("review"), *options], steps, environment=screen
+        ) as child,
     ):
         seen = child.receive(200)
     assert isinstance(seen[-1], dict), seen[-1]

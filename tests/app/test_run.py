@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import pyxdf
 from liverun import ALIEN, FAKETIME, REST, TAPPING, Lab, kill, now, with_date_from, without_desktop
+from manual import documented
 
 from pulseprior.acquisition.synthetic import SyntheticHeart
 from pulseprior.app.derive.signals import load_signals
@@ -43,11 +44,12 @@ pytestmark = [
 
 
 def test_the_demo_sends_a_real_ecg_through_lsl_to_a_report_and_valid_bids(
-    pulseprior, shared_data, tmp_path
+    pulseprior, shared_data, tmp_path, monkeypatch
 ):
-    ecg = shared_data / "recordings" / "physio-5.0.1.acq"
-    said = pulseprior("demo", "--study", tmp_path, "--ecg", ecg, env=without_desktop()).stdout
-    (session,) = Study(tmp_path).sessions()
+    monkeypatch.chdir(tmp_path)
+    Path("recording.acq").symlink_to(shared_data / "recordings" / "physio-5.0.1.acq")
+    said = pulseprior(*documented("demo --ecg"), env=without_desktop()).stdout
+    (session,) = Study(study := tmp_path / "demo-study").sessions()
     assert str(session.report) in said
     assert "Simulated data" in session.report.read_text(encoding="utf-8")
     tapping = read_tsv(session.study.table("tapping"))
@@ -64,7 +66,7 @@ def test_the_demo_sends_a_real_ecg_through_lsl_to_a_report_and_valid_bids(
     assert only(Diagnostics, events)[0].facts["keyboard_backend"] in ("ptb", "x11")
     assert changed_files(session.raw) == []
     validator = Path(sys.executable).with_name("bids-validator-deno")
-    checked = subprocess.run([validator, tmp_path], capture_output=True, text=True, check=False)
+    checked = subprocess.run([validator, study], capture_output=True, text=True, check=False)
     assert checked.returncode == 0, checked.stdout
 
 
