@@ -17,7 +17,7 @@ from pulseprior.errors import UserError
 from pulseprior.files import ID_COLUMNS, replacing, write_json, write_text, write_tsv
 from pulseprior.modelling.cohort import CohortFit, Settings, pool_sessions
 from pulseprior.modelling.cohort.fit import ON_SPIKES, TOO_FEW_PEOPLE
-from pulseprior.modelling.prediction.fit import PROBLEMS
+from pulseprior.modelling.prediction.status import PROBLEMS
 from pulseprior.reports.cohort import cohort_sections
 from pulseprior.reports.study.document import Document, Notice, Picture, Section, Table
 

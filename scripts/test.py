@@ -13,5 +13,5 @@ if __name__ == "__main__":
         call(program("ruff"), "format", "--check")
         call(program("mypy"))
         call(program("lint-imports"))
-        call(program("pytest"), "-q", "-n", "2", "-m", "not live")
+        call(program("pytest"), "-q", "-n", "2", "--dist", "loadfile", "-m", "not live")
         call(program("pytest"), "-q", "-m", "live")  # real time needs the machine to itself

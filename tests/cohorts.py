@@ -4,6 +4,7 @@ Nothing here uses the sampler's own algebra of the hierarchy.
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import jax
@@ -15,16 +16,18 @@ from modelled import game_outcomes
 from numpyro.distributions import HalfNormal, Normal
 from scipy.stats import chisquare
 
-from pulseprior.modelling.cohort.chains import Chains
 from pulseprior.modelling.cohort.design import build_design
-from pulseprior.modelling.cohort.likelihood import SessionErrors
-from pulseprior.modelling.cohort.ridge import Ridge
-from pulseprior.modelling.cohort.sampler import STARTS, WARM_UP, Runner, sample
 from pulseprior.modelling.cohort.summary import arviz
 from pulseprior.modelling.prediction.beliefs import run_learner
 from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.modelling.prediction.likelihood import log_likelihood, squared_errors
 from pulseprior.modelling.prediction.packing import pack_trials
+from pulseprior.modelling.sampler.chains import Chains
+from pulseprior.modelling.sampler.history import WARM_UP
+from pulseprior.modelling.sampler.likelihood import SessionErrors
+from pulseprior.modelling.sampler.run import STARTS, sample
+from pulseprior.modelling.sampler.survey import Survey
+from pulseprior.modelling.sampler.sweeps import Runner
 
 PRIOR_MEANS = np.array([0.0, -6.0, -6.0, 1.0])
 TYPICAL_MEANS = np.array([0.2, -7.0, -4.5, 1.2])
@@ -129,25 +132,35 @@ class _SideBySide:
     def __init__(self, packed, n_cohorts):
         self._errors = SessionErrors(packed)
         self.n_scored = self._errors.n_scored.reshape(n_cohorts, -1)
-        with ThreadPoolExecutor(1) as threads:
-            ridge = Ridge.survey(self._errors, threads)
-        self.ridge = replace(ridge, sessions=ridge.sessions.reshape(n_cohorts, -1))
+        with ThreadPoolExecutor(2) as threads:
+            survey = Survey.of(self._errors, threads)
+        sessions = survey.tables.sessions.reshape(n_cohorts, -1)
+        self.survey = replace(survey, tables=survey.tables._replace(sessions=sessions))
 
     def __call__(self, values):
         return self._errors(values.reshape(len(values), 1, -1)).reshape(values.shape[1:])
 
 
-def fit_side_by_side(layout, n_cohorts, n_trials, n_sweeps, seed, group=None, thin=1):
-    """Truths [cohort, parameter, column] and one chain's draws [draw, cohort, parameter, column].
-
-    The columns are the terms, the two SDs, and then the sessions.
-    """
+def side_by_side(layout, n_cohorts, n_trials, seed, group=None):
+    """The true groups and sessions of some cohorts, and a chain for each, started far apart."""
     random = np.random.default_rng(seed)
     groups, values = zip(*(layout.draw(random, group) for _ in range(n_cohorts)), strict=True)
     cohorts = _SideBySide(play(np.hstack(values), n_trials, random), n_cohorts)
     starts = np.resize(STARTS, (n_cohorts, 3)).T
-    runner = Runner(Chains.around(starts, layout.hierarchy(), cohorts, cohorts.ridge, random))
-    runner.run(WARM_UP)
+    chains = Chains.around(starts, layout.hierarchy(), cohorts, cohorts.survey, random)
+    return np.array(groups), np.array(values), chains
+
+
+def fit_side_by_side(
+    layout, n_cohorts, n_trials, n_sweeps, seed, group=None, thin=1, n_warm_up=WARM_UP
+):
+    """Truths [cohort, parameter, column] and one chain's draws [draw, cohort, parameter, column].
+
+    The columns are the terms, the two SDs, and then the sessions.
+    """
+    groups, values, chains = side_by_side(layout, n_cohorts, n_trials, seed, group)
+    runner = Runner(chains)
+    runner.run(n_warm_up, tuning=True)
     states = (runner.run(thin)[-1] for _ in range(n_sweeps // thin))
     draws = np.array([np.concatenate([*g[:3], sessions], axis=-1) for g, sessions in states])
     draws[..., 0] += PRIOR_MEANS[:, None]
@@ -227,5 +240,5 @@ def disagreement(ours, theirs):
 
 
 def sampled(layout, packed, n_sweeps, seed=0):
-    histories = sample(layout.hierarchy(), packed, seed)
-    return next(history for history in histories if history.n_sweeps >= n_sweeps).draws()
+    with closing(sample(layout.hierarchy(), packed, seed)) as histories:
+        return next(history for history in histories if history.n_sweeps >= n_sweeps).draws()

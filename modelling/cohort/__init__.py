@@ -1,4 +1,4 @@
-"""The hierarchical model of a cohort, and its sampler."""
+"""The hierarchical model of a cohort: its design, its fit and its tables."""
 
 from pulseprior.modelling.cohort.fit import CohortFit, Settings, fit_cohort, pool_sessions
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -14,14 +15,18 @@ from pulseprior.errors import UserError
 from pulseprior.modelling.cohort import summary
 from pulseprior.modelling.cohort.design import Design, Structure, build_design
 from pulseprior.modelling.cohort.paths import pooled_paths
-from pulseprior.modelling.cohort.sampler import DRAWS, WARM_UP, Draws, sample
 from pulseprior.modelling.cohort.spikes import caught_on_spikes
+from pulseprior.modelling.optimise import Indices
 from pulseprior.modelling.prediction.packing import Packed, pack_checked
 from pulseprior.modelling.prediction.trials import KEYS, check_trials
+from pulseprior.modelling.sampler.history import DRAWS, WARM_UP, Draws
+from pulseprior.modelling.sampler.run import sample
 
 SCALE_COLUMNS = ["scale_low", "scale_high", "circular"]
 MIN_PEOPLE = 2
 CHECK_GROWTH = 1.1
+# A posterior this slow at the first look has several modes, and the first warm-up saw too few.
+SLOW_ESS, SECOND_WARM_UP = 150, 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,7 @@ def pool_condition(
     start_s, share = time.monotonic(), 0.0
     while True:
         due = float(WARM_UP + DRAWS)
-        needed = 3 * due
+        needed, lagging = 3 * due, np.zeros(0, np.intp)
         with closing(sample(condition.design.hierarchy, condition.packed, seed)) as histories:
             for history in histories:
                 spent = (time.monotonic() - start_s) / max(allowed_s, 1e-9)
@@ -82,14 +87,23 @@ def pool_condition(
                     break
                 due = history.n_sweeps * CHECK_GROWTH
                 group = summary.group_table(draws, condition.design, history.is_full)
-                if group["converged"].all() or spent >= 1:
+                if is_first_look and spent < 0.5 and group["ess_bulk"].min() < SLOW_ESS:
+                    history.warm_up = history.n_sweeps + SECOND_WARM_UP
+                    due = history.warm_up + DRAWS
+                # Judging thousands of sessions takes seconds, so the last to fail go first.
+                elif spent >= 1 or (group["converged"].all() and _converged(draws, lagging)):
                     sessions = summary.session_table(draws, history.is_full)
-                    if sessions["converged"].all() or spent >= 1:
+                    lagging = np.flatnonzero(~sessions["converged"])
+                    if spent >= 1 or not len(lagging):
                         report(1)
                         return _pooled(condition, draws, group, sessions)
-                    due *= CHECK_GROWTH
                 shortfall = 2 * summary.GROUP_ESS / group["ess_bulk"].min()
                 needed = max(due, history.n_sweeps * shortfall)
+
+
+def _converged(draws: Draws, sessions: Indices) -> bool:
+    some = replace(draws, sessions=draws.sessions[..., sessions])
+    return not len(sessions) or bool(summary.session_table(some, settled=True)["converged"].all())
 
 
 def _without_spikes(condition: Condition, draws: Draws) -> Condition | None:

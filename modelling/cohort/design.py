@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pulseprior.errors import UserError
-from pulseprior.modelling.cohort.hierarchy import Hierarchy
 from pulseprior.modelling.reliability import in_visit_order
+from pulseprior.modelling.sampler.hierarchy import Hierarchy
 
 Structure = Literal["exchangeable", "published"]
 QUANTITIES = ("mean", "sd_between", "sd_within", "icc")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from pulseprior.modelling.cohort.hierarchy import NAMES
-from pulseprior.modelling.cohort.sampler import Draws
 from pulseprior.modelling.prediction.beliefs import run_learner, trajectory_means
 from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.modelling.prediction.packing import Packed
+from pulseprior.modelling.sampler.hierarchy import NAMES
+from pulseprior.modelling.sampler.history import Draws
 
 DRAWS_PER_CHAIN = 25
 BELIEFS = ("learning_rate", "mu_v", "mu_alpha", "mu_beta")

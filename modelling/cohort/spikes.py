@@ -9,13 +9,13 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from pulseprior.modelling.cohort.hierarchy import ETA, NAMES, SLOW
-from pulseprior.modelling.cohort.sampler import Draws
 from pulseprior.modelling.cohort.summary import session_table
 from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.modelling.prediction.packing import Packed
 from pulseprior.modelling.prediction.posterior import MOST_DEPARTURE, PROBE_STEP
 from pulseprior.modelling.prediction.search import log_joint
+from pulseprior.modelling.sampler.hierarchy import ETA, NAMES, SLOW
+from pulseprior.modelling.sampler.history import Draws
 
 PROBES_PER_CHAIN = 8
 STUCK_ESS = 40

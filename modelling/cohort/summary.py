@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from pulseprior.modelling.cohort.design import Design
-from pulseprior.modelling.cohort.hierarchy import NAMES
-from pulseprior.modelling.cohort.sampler import Draws
+from pulseprior.modelling.sampler.hierarchy import NAMES
+from pulseprior.modelling.sampler.history import Draws
 from pulseprior.signals import Floats
 
 with warnings.catch_warnings(action="ignore", category=FutureWarning):

@@ -21,6 +21,8 @@ from pulseprior.signals import Floats
 # The compiled code has one shape, whatever is fitted: it compiles once for each learner, and a
 # series meets the same instructions alone as in any batch.
 ROWS, LANES, SEGMENT = 16, 64, 256
+# XLA stops at 256 bits by itself. With 512, where there are, the filter takes a quarter less time.
+WIDEST_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 Carry = tuple[State, Array]
 
 

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 from cohorts import Layout, played_trials
 
-from pulseprior.modelling.cohort import condition, fit_cohort, sampler, summary
+from pulseprior.modelling.cohort import condition, fit_cohort, summary
 from pulseprior.modelling.cohort.spikes import caught_on_spikes
 from pulseprior.modelling.prediction.packing import pack_trials
+from pulseprior.modelling.sampler import history
 
 
 def test_only_a_session_that_is_both_slow_and_jagged_is_caught(shared_data):
@@ -14,16 +15,16 @@ def test_only_a_session_that_is_both_slow_and_jagged_is_caught(shared_data):
     random = np.random.default_rng(0)
     sessions = np.transpose([jagged, smooth, jagged]) + random.normal(0, 0.01, (4, 200, 4, 3))
     sessions[:, :, 0, :2] += np.arange(4).reshape(-1, 1, 1) * 0.3
-    assert caught_on_spikes(sampler.Draws(None, None, None, sessions), packed).tolist() == [0]
+    assert caught_on_spikes(history.Draws(None, None, None, sessions), packed).tolist() == [0]
 
 
 def test_the_fit_starts_again_without_a_caught_session(monkeypatch):
-    for module in (sampler, condition):
-        monkeypatch.setattr(module, "WARM_UP", 10)
+    for module in (history, condition):
         monkeypatch.setattr(module, "DRAWS", 20)
     for name, limit in (("R_HAT", np.inf), ("ESS", 0)):
         monkeypatch.setattr(summary, f"GROUP_{name}", limit)
         monkeypatch.setattr(summary, f"SESSION_{name}", limit)
+    monkeypatch.setattr(condition, "SLOW_ESS", 0)
     found = iter([[2], []])
     monkeypatch.setattr(condition, "caught_on_spikes", lambda *_: next(found))
     layout, random = Layout.of(4, 1), np.random.default_rng(0)

@@ -7,8 +7,8 @@ from pulseprior.errors import UserError
 from pulseprior.modelling import trajectories
 from pulseprior.modelling.cohort import Settings, fit_cohort, summary
 from pulseprior.modelling.cohort.design import build_design
-from pulseprior.modelling.cohort.sampler import Draws
 from pulseprior.modelling.cohort.summary import arviz
+from pulseprior.modelling.sampler.history import Draws
 
 R_HAT, ESS = 1.04, 120
 LAYOUT = Layout.of(30, 2, groups=True, missed=[(3, 1), (4, 2)])

@@ -3,6 +3,7 @@
 The four parameters have independent hierarchies. People's offsets are integrated out, so a
 person's sessions enter only through their level and their scatter around it. Arrays end in
 [chain, session] or [chain, person], and begin with the parameter where they hold all four.
+The densities take NumPy's arrays or JAX's.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from pulseprior.modelling.prediction.learner import Array
 from pulseprior.modelling.prediction.learners.hgf import HGF
 from pulseprior.signals import Floats
 
@@ -25,6 +27,10 @@ SLOW = slice(LOG_THETA, ETA)
 """The two parameters that one session says little about."""
 # Every coefficient is N(this, 1) for the group mean and N(0, 1) otherwise. SDs are half-normal(1).
 GROUP_MEAN_PRIOR = np.array([0.0, -6.0, -6.0, 1.0]).reshape(-1, 1, 1)
+# A tilt of the prior has a height at each of these total SDs. See bridge.py.
+TILT_SPACING = 0.2
+TILT_NODES = np.arange(26) * TILT_SPACING
+NO_TILT = np.zeros((len(PARAMETERS), 1, len(TILT_NODES)))
 LATTICE = 10
 ANCHORS_SHARE = 0.35
 Kind = TypeVar("Kind", bound=np.generic)
@@ -37,13 +43,23 @@ class Group(NamedTuple):
     """[..., chain, 1]"""
     within: Floats
     centre: Floats = GROUP_MEAN_PRIOR
+    tilt: Floats = NO_TILT
 
-    def of(self, parameter: int) -> Group:
+    def of(self, parameter: int | slice) -> Group:
         return Group(*(field[parameter] for field in self))
 
-    def log_prior(self) -> Floats:
+    def log_prior(self) -> Array:
         squares = (self.coefficients**2).sum(axis=-1, keepdims=True)
-        return np.asarray(-(squares + self.between**2 + self.within**2) / 2)
+        return self.log_tilt() - (squares + self.between**2 + self.within**2) / 2
+
+    def log_tilt(self) -> Array:
+        return (self.tilt * self.nearness()).sum(axis=-1, keepdims=True)
+
+    def nearness(self) -> Array:
+        """Of the total SD to each node of the tilt, in shares that sum to 1."""
+        sd = ((self.between**2 + self.within**2) ** 0.5).clip(max=TILT_NODES[-1])
+        shares = sd.__array_namespace__().exp(-(((sd - TILT_NODES) / TILT_SPACING) ** 2))
+        return shares / shares.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +80,19 @@ class Hierarchy:
         return np.asarray(np.bincount(self.person) - 1, float)
 
     @cached_property
+    def _slots(self) -> list[tuple[NDArray[np.intp], NDArray[np.bool_]]]:
+        """Each person's first session, second and so on, and whether they have one."""
+        counts = np.bincount(self.person)
+        return [(self._starts + np.minimum(n, counts - 1), n < counts) for n in range(counts.max())]
+
+    @cached_property
     def _share(self) -> Floats:
         """Each session's weight in its person's level."""
         has_anchor = self.by_person(self.anchored.astype(float))[self.person] > 0
         return np.where(has_anchor, self.anchored, 1 / (self.n_repeats[self.person] + 1))
 
     @cached_property
-    def _noise_share(self) -> Floats:
+    def _noise_share(self) -> Array:
         """How much of the within-person variance is left in each person's level."""
         return self.by_person(self._share**2 * ~self.anchored)
 
@@ -81,8 +103,9 @@ class Hierarchy:
         overlap = (self.terms.T @ self.terms + np.eye(n_terms)) / n_sessions
         return np.asarray(np.linalg.inv(np.linalg.cholesky(overlap)), float)
 
-    def by_person(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._starts, axis=-1)
+    def by_person(self, values: Array) -> Array:
+        where = values.__array_namespace__().where
+        return sum(where(filled, values.take(slot, axis=-1), 0) for slot, filled in self._slots)
 
     def spread(self, by_person: NDArray[Kind]) -> NDArray[Kind]:
         return by_person.take(self.person, axis=-1)
@@ -98,17 +121,16 @@ class Hierarchy:
     def level_variance(self, group: Group) -> Floats:
         return group.between**2 + group.within**2 * self._noise_share
 
-    def log_density(self, values: Floats, group: Group) -> Floats:
+    def log_density(self, values: Array, group: Group) -> Array:
         """Of each person's sessions, up to a constant."""
         level, scatter = self.split(values - self.expected(group))
         return self._log_density(level**2, self.by_person(scatter**2), group)
 
-    def _log_density(self, level_squared: Floats, scatter_squared: Floats, group: Group) -> Floats:
+    def _log_density(self, level_squared: Floats, scatter_squared: Floats, group: Group) -> Array:
         variance = self.level_variance(group)
         distance = level_squared / variance + scatter_squared / group.within**2
-        return np.asarray(
-            -(distance + np.log(variance)) / 2 - self.n_repeats * np.log(group.within)
-        )
+        log = distance.__array_namespace__().log
+        return -(distance + log(variance)) / 2 - self.n_repeats * log(group.within)
 
     def draw_offsets(self, values: Floats, group: Group, random: Generator) -> Floats:
         """Each person's offset, given their sessions."""
@@ -169,8 +191,9 @@ class Hierarchy:
             steps = steps - random.integers(LATTICE, size=group.between.shape)
             spacing = np.exp(random.uniform(-1, 0.7, group.between.shape)) / np.sqrt(1 + freedom)
             sds = getattr(group, name) * np.exp(steps * spacing)
-            density = self._log_density(*squares, group._replace(**{name: sds}))
-            weights = density.sum(axis=-1, keepdims=True) - sds**2 / 2 + np.log(sds)
+            groups = group._replace(**{name: sds})
+            density = self._log_density(*squares, groups).sum(axis=-1, keepdims=True)
+            weights = density + groups.log_prior() + np.log(sds)
             group = group._replace(**{name: pick(sds, choose(weights, random))})
         return group
 

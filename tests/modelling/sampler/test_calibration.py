@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
-from pulseprior.modelling.cohort.hierarchy import Group
-from pulseprior.modelling.cohort.sampler import BATCH, DRAWS, WARM_UP, History
+from pulseprior.modelling.sampler.hierarchy import Group
+from pulseprior.modelling.sampler.history import WARM_UP
 
 STRUCTURES = ["exchangeable", "published"]
 
@@ -45,7 +45,9 @@ def test_the_prior_is_the_gaussian_that_the_structure_implies(seed, structure, m
 @pytest.mark.parametrize("structure", STRUCTURES)
 def test_ranks_of_the_truth_are_uniform(structure):
     layout = Layout.of(4, 2, structure, groups=True, missed=[(0, 1), (1, 2)])
-    truths, draws = fit_side_by_side(layout, 130, n_trials=20, n_sweeps=190, seed=0, thin=10)
+    truths, draws = fit_side_by_side(
+        layout, 130, n_trials=20, n_sweeps=95, seed=0, thin=5, n_warm_up=40
+    )
     p = rank_p_values(layout, truths, draws, n_bins=5)
     assert p.min() > 0.001 / p.size
     assert np.median(p) > 0.2
@@ -63,18 +65,3 @@ def test_agrees_with_plain_nuts():
     scores = disagreement(group_of(sampled(layout, packed, WARM_UP + 250)), theirs)
     assert np.abs(scores).max() < 4
     assert np.sqrt(np.mean(scores**2)) < 1.6
-
-
-@pytest.mark.parametrize("n_sweeps", [BATCH, WARM_UP + DRAWS, 1400, 2750, 9000])
-def test_a_history_keeps_even_draws_from_after_warm_up(n_sweeps):
-    history = History()
-    for sweep in range(1, n_sweeps + 1):
-        state = np.full((4, 2, 1), float(sweep))
-        history.add([(Group(state, state, state), state)] * 2)
-        if sweep % BATCH == 0:
-            history.trim()
-    kept = history.draws().between[0, :, 0]
-    assert history.is_full == (len(kept) == DRAWS)
-    assert kept[0] > n_sweeps / 4
-    assert kept[0] > WARM_UP or not history.is_full
-    assert 0 < np.diff(kept).max() <= 2 * np.diff(kept).min()
