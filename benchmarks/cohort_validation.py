@@ -16,9 +16,10 @@ sys.path.insert(0, str(CHECKOUT / "tests"))
 
 import cohorts  # noqa: E402
 
-from pulseprior.modelling.cohort import Settings, fit_cohort  # noqa: E402
-from pulseprior.modelling.cohort.hierarchy import NAMES  # noqa: E402
+from pulseprior.modelling import fit_prediction  # noqa: E402
+from pulseprior.modelling.cohort import Settings, pool_sessions  # noqa: E402
 from pulseprior.modelling.cohort.summary import arviz  # noqa: E402
+from pulseprior.modelling.sampler.hierarchy import NAMES  # noqa: E402
 
 PAPER_ICCS = {"omega": 0.79, "log_theta": 0.56, "omega_alpha": 0.49}
 
@@ -118,25 +119,32 @@ def authors(quick):
     published = pd.read_csv(DATA / "mikus_published.csv").query("in_paper_sample == 1")
     keys = ["participant", "session"]
     trials = pd.read_csv(DATA / "mikus_trials.csv").merge(published[keys])
-    fit = fit_cohort(trials, settings=Settings("published", 10 if quick else AUTHORS_S))
-    both = fit.sessions.merge(published, on=keys, suffixes=("", "_theirs"))
-    heading(
-        "Parameter", "r with the authors'", "Our ICC", "The paper's", "Worst R-hat", "Worst ESS"
-    )
-    for name, rows in fit.group.groupby("parameter", sort=False):
-        icc = "{mean:.2f} [{low:.2f}, {high:.2f}]".format(**rows.set_index("quantity").loc["icc"])
-        r = f"{both[name].corr(both[f'pooled_{name}']):.3f}"
-        line(
-            name,
-            r,
-            icc,
-            PAPER_ICCS.get(name, "n/a"),
-            rows["r_hat"].max(),
-            round(rows["ess_bulk"].min()),
+    fits = fit_prediction(trials).assign(condition="main", scale_low=0, scale_high=100, circular=0)
+    trials = trials.assign(condition="main")
+    for title, structure, status, budget_s in [
+        ("exchangeable", "exchangeable", fits["status"], None),
+        ("published", "published", fits["status"], None),
+        ("published, with the unstable sessions", "published", "ok", 180),
+    ]:
+        settings = Settings(structure, 10 if quick else budget_s)
+        fit = pool_sessions(trials, fits.assign(status=status), None, settings)
+        both = fit.sessions.merge(published, on=keys, suffixes=("", "_theirs"))
+        print(f"\n{title}: {fit.sessions['status'].value_counts().to_dict()}")
+        heading(
+            "Parameter", "r with the authors'", "ICC", "The paper's", "Worst R-hat", "Worst ESS"
         )
+        for name, rows in fit.group.groupby("parameter", sort=False):
+            icc = rows.set_index("quantity").loc["icc"]
+            line(
+                name,
+                f"{both[name].corr(both[f'pooled_{name}']):.3f}",
+                "{mean:.2f} [{low:.2f}, {high:.2f}]".format(**icc),
+                PAPER_ICCS.get(name, "n/a"),
+                f"{rows['r_hat'].max():.3f}",
+                round(rows["ess_bulk"].min()),
+            )
 
 
-AUTHORS_S = 600
 CHECKS = {check.__name__: check for check in (calibration, nuts, iccs, difference, authors)}
 
 if __name__ == "__main__":

@@ -93,7 +93,7 @@ def _group_forest(rows: pd.DataFrame) -> str:
                 draw_intervals(axes, panel, ["mean", "low", "high"], BLUE)
                 axes.set_yticks(range(len(panel)), panel["quantity"])
                 axes.set_title(label(in_condition(parameter, condition), short=True), fontsize=9.5)
-        _explain_red(figure, rows)
+        _explain_mark(figure, rows, "Open and dotted")
         return to_svg(figure)
 
 
@@ -125,14 +125,14 @@ def _pooling_scatters(sessions: pd.DataFrame, unpooled: pd.DataFrame) -> str:
             axes.plot(bad[alone], bad[name], "x", color=VERMILION, markersize=4)
             axes.set(title=label(name, short=True), xlabel="Fitted alone")
         figure.axes[0].set_ylabel("Pooled (not independent)")
-        _explain_red(figure, both)
+        _explain_mark(figure, both, "Crosses")
         return to_svg(figure)
 
 
-def _explain_red(figure: Figure, rows: pd.DataFrame) -> None:
+def _explain_mark(figure: Figure, rows: pd.DataFrame, mark: str) -> None:
     """Inside the figure, for it may be shown without its caption."""
     if not rows["converged"].all():
-        figure.suptitle(f"Red: {NOT_CONVERGED}", color=VERMILION, fontsize=9)
+        figure.suptitle(f"{mark}: {NOT_CONVERGED}", color=VERMILION, fontsize=9)
 
 
 def _convergence_parts(fit: CohortFit) -> list[Part]:

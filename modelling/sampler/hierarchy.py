@@ -118,7 +118,7 @@ class Hierarchy:
         level = self.by_person(residuals * self._share)
         return level, residuals - self.spread(level)
 
-    def level_variance(self, group: Group) -> Floats:
+    def level_variance(self, group: Group) -> Array:
         return group.between**2 + group.within**2 * self._noise_share
 
     def log_density(self, values: Array, group: Group) -> Array:

@@ -29,7 +29,9 @@ def at_truth(request):
     groups, values = groups.swapaxes(0, 1), values.swapaxes(0, 1)
     # A survey that is plainly off must cost speed, and nothing else.
     tables = chains.survey.tables
-    crooked = tables._replace(sums=tables.sums * 1.05, centres=tables.centres + 0.02)
+    ridges = tables.ridges.copy()
+    ridges[1::2] += np.linspace(-3, 3, ridges.shape[-1], dtype=ridges.dtype)
+    crooked = tables._replace(sums=tables.sums * 1.05, centres=tables.centres + 0.02, ridges=ridges)
     return replace(
         chains,
         survey=replace(chains.survey, tables=crooked),
