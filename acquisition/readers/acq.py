@@ -25,15 +25,17 @@ _BYTES_AT_ONCE = 1 << 18
 _DAMAGE = (ValueError, EOFError, ArithmeticError, LookupError, AttributeError, TypeError)
 
 
-def read_acq(path: Path) -> Recording:
+def read_acq(path: Path, stored: bool) -> Recording:
     logging.getLogger("bioread").setLevel(logging.CRITICAL)
     try:
         headers = Reader.read_headers(path)
         content = headers.datafile
         listed = content.channels
         limits.require_size(path, len(listed), sum(channel.point_count for channel in listed))
+        if headers.data_start_offset + headers.data_length > path.stat().st_size:
+            raise EOFError
         # The markers follow the samples. Without them a pause would pass for unbroken signal.
-        if content.event_markers is None:
+        if content.event_markers is None and not stored:
             raise EOFError
         if content.is_compressed:
             listed = Reader.read(path).datafile.channels
@@ -48,7 +50,7 @@ def read_acq(path: Path) -> Recording:
             "Copy it again, or open it in AcqKnowledge and save it anew."
         ) from None
     limits.require_rate(path, content.samples_per_second)
-    events = content.event_markers
+    events = content.event_markers or []
     seams_s = [
         event.time_index
         for event in events

@@ -17,7 +17,7 @@ _ENDING = re.compile(r"(_recording-[A-Za-z0-9+]+)?(_physio)?\.(tsv\.gz|json)$", 
 _FOLDERS_TO_ROOT = 4
 
 
-def read_physio(path: Path) -> Recording:
+def read_physio(path: Path, stored: bool) -> Recording:
     """Every recording of the run that `path` belongs to, on the clock of the run's events."""
     channels: list[Channel] = []
     for part in run_files(path):
@@ -31,7 +31,9 @@ def read_physio(path: Path) -> Recording:
             raise UserError(
                 f"{part} has {width} columns, and its sidecar names {len(names)}. Correct Columns."
             )
-        frame = columns.read_columns(part, columns.Layout(0, "\t", ".", width))
+        frame = columns.read_columns(
+            part, columns.Layout(0, "\t", ".", width), blank_is_lost=stored
+        )
         for place, name in enumerate(names):
             about = facts.get(name)
             channels.append(

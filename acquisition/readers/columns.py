@@ -63,14 +63,21 @@ def decimal_mark(lines: list[str], separator: str) -> str:
     return "," if any("," in cell and is_number(cell) for cell in cells) else "."
 
 
-def read_columns(path: Path, layout: Layout) -> pd.DataFrame:
-    """Columns numbered from 0, with NaN for a missing sample. Blank lines are not samples."""
+def read_columns(path: Path, layout: Layout, blank_is_lost: bool = False) -> pd.DataFrame:
+    """Columns numbered from 0, with NaN for a missing sample.
+
+    A blank line among the samples of a single column is refused, unless `blank_is_lost`.
+    """
     limits.require_size(path, layout.width, 0)
     # An empty line in a single column may be a lost sample. Kept, it shows as a missing one.
     frame = _frame(path, layout, keep_blank=layout.width == 1)
     if layout.width == 1 and frame[0].hasnans:
-        n_lines, frame = len(frame), _frame(path, layout, keep_blank=False)
-        _refuse_blank_lines(path, layout, n_lines - len(frame), len(frame))
+        filled = _frame(path, layout, keep_blank=False)
+        row = _doubtful_blank(path, layout, len(frame) - len(filled), len(filled))
+        if row is None:
+            frame = filled
+        elif not blank_is_lost:
+            raise _blank_row(path, row)
     length = len(frame)
     if frame.iloc[-1].isna().all():  # spreadsheets save rows of bare separators
         length = int(frame.notna().any(axis=1).cumsum().argmax()) + 1
@@ -180,16 +187,18 @@ def row_of_sample(path: Path, layout: Layout, sample: int) -> int:
     return next(itertools.islice(rows, sample, None))
 
 
-def _refuse_blank_lines(path: Path, layout: Layout, n_blank: int, n_samples: int) -> None:
+def _doubtful_blank(path: Path, layout: Layout, n_blank: int, n_samples: int) -> int | None:
+    """The first blank row that may stand for a sample."""
     # Some programs on Windows leave a blank line after every row.
     if n_blank <= 0 or abs(n_blank - n_samples) <= 1 < n_blank:
-        return
+        return None
     blank = 0
     for row, line in _numbered_lines(path, layout):
         if line.isspace():
             blank = blank or row
         elif blank:
-            raise _blank_row(path, blank)
+            return blank
+    return None
 
 
 def at_own_rate(channel: Channel) -> Channel:

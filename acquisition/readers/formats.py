@@ -13,15 +13,18 @@ from pulseprior.signals import Recording
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-def read_recording(path: Path, rate_hz: float | None = None, only: Role | None = None) -> Recording:
+def read_recording(
+    path: Path, rate_hz: float | None = None, only: Role | None = None, stored: bool = False
+) -> Recording:
     """`rate_hz` is for a file that states no rate. One that does must agree with it.
 
     With `only`, a reader may save time by leaving out all but the one channel named for that role.
+    A file that is `stored` in a study cannot be corrected, so it is not refused for a mere doubt.
     """
     require_file(path, limits.MAX_BYTES)
     if rate_hz is not None:
         limits.require_rate(path, rate_hz)
-    recording = _read(path, rate_hz, only)
+    recording = _read(path, rate_hz, only, stored)
     rates = sorted({channel.rate_hz for channel in recording.channels})
     if rate_hz and rates and all(abs(rate / rate_hz - 1) > 0.01 for rate in rates):
         raise UserError(
@@ -46,13 +49,13 @@ def is_bids(path: Path) -> bool:
     return path.name.lower().endswith((".tsv.gz", "_physio.json"))
 
 
-def _read(path: Path, rate_hz: float | None, only: Role | None) -> Recording:
+def _read(path: Path, rate_hz: float | None, only: Role | None, stored: bool) -> Recording:
     # Imported late, so that a command pays only for the libraries of the format at hand.
     suffix = path.suffix.lower()
     if suffix == ".acq":
         from pulseprior.acquisition.readers.acq import read_acq
 
-        return read_acq(path)
+        return read_acq(path, stored)
     if suffix == ".xdf":
         from pulseprior.acquisition.xdf import read_xdf
 
@@ -60,7 +63,7 @@ def _read(path: Path, rate_hz: float | None, only: Role | None) -> Recording:
     if is_bids(path):
         from pulseprior.acquisition.readers.bids import read_physio
 
-        return read_physio(path)
+        return read_physio(path, stored)
     if suffix in TEXT_SUFFIXES:
         from pulseprior.acquisition.readers.acq_text import is_acq_text, read_acq_text
         from pulseprior.acquisition.readers.delimited import read_delimited

@@ -28,7 +28,7 @@ def take_signals(session: Session, take: Take) -> tuple[Signals, list[ClockFacts
     for added in only(RecordingAdded, take.events):
         path = session.raw / added.file
         if path.suffix != ".xdf":
-            recording = read_recording(path, added.rate_hz)
+            recording = read_recording(path, added.rate_hz, stored=True)
         elif path.exists():
             recording, fitted = read_xdf_and_clocks(path)
             clocks += fitted

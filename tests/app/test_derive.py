@@ -6,11 +6,13 @@ import sys
 
 import numpy as np
 import pytest
+from labfiles import Sitting
 from recorded import HEART, block, record
 
 from pulseprior.acquisition.beats import detect_beats
 from pulseprior.app.derive import update_study
 from pulseprior.app.derive.blocks import read_blocks
+from pulseprior.app.derive.signals import load_signals
 from pulseprior.app.results import load_results
 from pulseprior.errors import UserError
 from pulseprior.events import (
@@ -141,6 +143,27 @@ def test_a_rest_in_a_later_take_gives_earlier_tapping_its_transit_time(study):
     )
     (row,) = tapping(study).itertuples()
     assert (row.status, row.delay_s) == ("ok", pytest.approx(0.2, abs=0.005))
+
+
+def stored_ecg(session, path):
+    file = path.relative_to(session.raw).as_posix()
+    added = RecordingAdded(t=0, file=file, channels={"ecg": ChannelRef(channel=1)})
+    return load_signals(session, [TAKE, added])[1]["ecg"].samples
+
+
+def test_a_stored_acq_file_is_read_though_its_markers_are_lost(study):
+    session = record(study.session("a", 1), block(5))
+    path = Sitting(block_s=5).save_acq(session.raw / "cut.acq", False, [(0, "Segment 1")])
+    whole = stored_ecg(session, path)
+    path.write_bytes(path.read_bytes()[:-35])
+    np.testing.assert_array_equal(stored_ecg(session, path), whole)
+
+
+def test_an_empty_row_of_stored_physio_is_a_lost_sample(study):
+    session = record(study.session("a", 1), block(5))
+    path = Sitting(block_s=5).save_bids(session.raw)
+    path.write_bytes(gzip.compress(b"1\n2\n\n\n5\n6\n7\n\n"))
+    np.testing.assert_array_equal(stored_ecg(session, path), [1, 2, np.nan, np.nan, 5, 6, 7])
 
 
 def test_bids_physio_lies_on_the_clock_of_its_events(study):
