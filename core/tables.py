@@ -97,8 +97,11 @@ class Table:
             return []
         marks = _decimal_marks(plain)
         if not any("," in text for text in plain):
+            if marks:
+                return []
             # 1.250 is a decimal, unless the other columns show a program that writes 1250 so.
-            foreign = not marks and _decimal_marks({*self.cells.to_numpy().flat}) == {","}
+            numeric = [name for name in self.cells if self.share_of_numbers(name) == 1]
+            foreign = _decimal_marks({*self.cells[numeric].to_numpy().flat}) == {","}
             return unsure if foreign else []
         if not marks and self.separator == ";":
             marks = {","}

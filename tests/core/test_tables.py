@@ -72,6 +72,11 @@ def test_three_decimals_are_read_where_the_file_shows_its_decimal_mark(tmp_path)
     assert read(tmp_path, "id\ttrue_mean\n1\t1,234\n2\t0,5").numbers("true_mean").iloc[0] == 1.234
 
 
+def test_a_comma_in_a_column_of_words_is_no_decimal_mark(tmp_path):
+    table = read(tmp_path, "id\ttrue_mean\tdrugs\n1\t1.750\t1,3\n2\t1.825\tunknown\n")
+    assert list(table.numbers("true_mean")) == [1.75, 1.825]
+
+
 def test_a_single_column_may_end_in_a_separator_or_have_decimal_commas(tmp_path):
     for text in ("onset,\n6.25,\n7,\n", "onset\n6,25\n7\n"):
         (tmp_path / "taps.csv").write_text(text)
