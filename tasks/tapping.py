@@ -55,7 +55,8 @@ class Tapping:
         presenter, history, index = self._presenter, self._history, self._index
         settled = history.settled_conditions(index)
         conditions = (PRACTICE,) * self._step.practice + self._step.conditions
-        if not settled and not history.whole_undecided_run():
+        whole = history.whole_undecided_run()
+        if not settled and not (whole and whole.step == index):
             read(presenter, "tapping", Page(self._words.introduction, "heart"))
         for condition in conditions:
             if condition in settled:

@@ -75,6 +75,13 @@ def test_after_a_crash_in_the_ratings_only_the_rest_are_asked_and_the_operator_d
     assert [(d.run, d.choice) for d in second.of("block_decision")] == [(1, "repeat"), (2, "keep")]
 
 
+def test_a_crash_before_the_decision_on_a_rest_costs_no_instructions():
+    whole = take([], None)
+    n_events = 1 + [event.kind for event in whole].index("block_end")
+    resumed = take(take([], n_events), None)
+    assert "tapping" in [event.page for event in resumed if event.kind == "instructions"]
+
+
 def test_a_stopped_game_resumes_with_its_last_trial_on_the_screen_and_no_tutorial():
     protocol, first, second = protocol_of({"task": "alien"}), Bench(), Bench()
     first.commands.append((100, Command("stop")))
