@@ -18,7 +18,7 @@ VARIABLES = {
     "phb": ("Prior belief (pHB)", "pHB"),
     "ip_raw": ("Anticipate vs. react (AvR)", "AvR"),
     "ip_chance": ("IP expected by chance", "Chance IP"),
-    "pairwise_consistency": ("Pairwise phase consistency", "Phase consistency"),
+    "pairwise_consistency": ("Pairwise phase consistency", "Pairwise consistency"),
     "counting_accuracy": ("Counting accuracy", "Counting accuracy"),
     "model_accuracy": ("Model accuracy", "Model accuracy"),
     "n_taps": ("Taps", "Taps"),

@@ -24,6 +24,7 @@ from pulseprior.files import read_tsv, write_tsv
 from pulseprior.protocols.analysis import Analysis
 from pulseprior.protocols.loader import load_toml
 from pulseprior.reports.study.document import Document, Section, Table
+from pulseprior.reports.study.labels import label
 from pulseprior.study import Study
 
 PROTOCOL = """
@@ -106,6 +107,7 @@ def test_a_simulated_study_becomes_a_whole_report(results, pulseprior):
         *("group × n_beats", "condition × n_beats"),
     }
     assert "pairwise_consistency" in tests.index
+    assert label("pairwise_consistency", short=True).startswith("Pairwise")
     factors = written(root, "tapping_bayes_factors").query("outcome == 'ip'")
     assert "×" in factors.loc[factors["log10_bf"].idxmax(), "model"]
 
