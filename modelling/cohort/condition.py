@@ -27,6 +27,8 @@ MIN_PEOPLE = 2
 CHECK_GROWTH = 1.1
 # A posterior this slow at the first look has several modes, and the first warm-up saw too few.
 SLOW_ESS, SECOND_WARM_UP = 150, 600
+# The shares of the time by which each must begin, to leave enough for all the draws after it.
+RESTART_BY, RETUNE_BY = 0.45, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +84,16 @@ def pool_condition(
                 if history.n_sweeps < due and spent < 1:
                     continue
                 draws, is_first_look = history.draws(), due == WARM_UP + DRAWS
-                if is_first_look and spent < 1 and (rest := _without_spikes(condition, draws)):
+                if (
+                    is_first_look
+                    and spent < RESTART_BY
+                    and (rest := _without_spikes(condition, draws))
+                ):
                     condition = rest
                     break
                 due = history.n_sweeps * CHECK_GROWTH
                 group = summary.group_table(draws, condition.design, history.is_full)
-                if is_first_look and spent < 0.5 and group["ess_bulk"].min() < SLOW_ESS:
+                if is_first_look and spent < RETUNE_BY and group["ess_bulk"].min() < SLOW_ESS:
                     history.warm_up = history.n_sweeps + SECOND_WARM_UP
                     due = history.warm_up + DRAWS
                 # Judging thousands of sessions takes seconds, so the last to fail go first.
@@ -111,7 +117,10 @@ def _without_spikes(condition: Condition, draws: Draws) -> Condition | None:
     rest = condition.fits.merge(condition.packed.keys.drop(caught))
     if not len(caught) or rest["participant"].nunique() < MIN_PEOPLE:
         return None
-    return prepare(condition.trials, rest, condition.predictors, condition.structure)
+    try:
+        return prepare(condition.trials, rest, condition.predictors, condition.structure)
+    except UserError:  # a predictor needs those sessions, so they stay, marked as not converged
+        return None
 
 
 def _pooled(

@@ -93,7 +93,7 @@ def _compiled(parameters: Array, start: Array, step: Array) -> Callable[..., Car
     def run(values: Array, carry: Carry, trials: Array, n_steps: Array, circular: Array) -> Carry:
         return _run(learner, learner.values(values), carry, tuple(trials), n_steps, circular)
 
-    return jax.jit(run)
+    return jax.jit(run, compiler_options=WIDEST_VECTORS)
 
 
 def _run(

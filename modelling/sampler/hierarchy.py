@@ -80,10 +80,11 @@ class Hierarchy:
         return np.asarray(np.bincount(self.person) - 1, float)
 
     @cached_property
-    def _slots(self) -> list[tuple[NDArray[np.intp], NDArray[np.bool_]]]:
+    def _slots(self) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Each person's first session, second and so on, and whether they have one."""
         counts = np.bincount(self.person)
-        return [(self._starts + np.minimum(n, counts - 1), n < counts) for n in range(counts.max())]
+        visits = np.arange(counts.max())[:, None]
+        return self._starts + np.minimum(visits, counts - 1), visits < counts
 
     @cached_property
     def _share(self) -> Floats:
@@ -105,7 +106,8 @@ class Hierarchy:
 
     def by_person(self, values: Array) -> Array:
         where = values.__array_namespace__().where
-        return sum(where(filled, values.take(slot, axis=-1), 0) for slot, filled in self._slots)
+        slots, filled = self._slots
+        return where(filled, values.take(slots, axis=-1), 0).sum(axis=-2)
 
     def spread(self, by_person: NDArray[Kind]) -> NDArray[Kind]:
         return by_person.take(self.person, axis=-1)

@@ -65,9 +65,8 @@ class History:
         """Evenly spaced in each chain's own time, in which a state lasts as long as it counts."""
         *fields, tilts = zip(*self._states.values(), strict=True)
         clocks = np.exp(-np.sum(tilts, axis=(1, 3))).cumsum(axis=0).T
-        count = min(DRAWS, len(tilts))
         kept = [
-            clock.searchsorted((np.arange(count) + 0.5) / count * clock[-1]) for clock in clocks
+            clock.searchsorted((np.arange(DRAWS) + 0.5) / DRAWS * clock[-1]) for clock in clocks
         ]
         coefficients, between, within, sessions = (
             np.array([[states[n][:, chain] for n in own] for chain, own in enumerate(kept)])

@@ -84,7 +84,8 @@ class Survey:
         def fields(first: int) -> tuple[Array, Array, Floats]:
             part = slice(first, first + SESSIONS_AT_ONCE)
             sums, centre = table[part], centres[part, None]
-            crest, width, height = _crest(sums, n_scored[part], (mean - centre[..., None]) / 2, sd)
+            halfway_to_cohort = (mean - centre[..., None]) / 2
+            crest, width, height = _crest(sums, n_scored[part], halfway_to_cohort, sd)
             return (
                 spline.through(sums.reshape(*shape, len(offsets))),
                 spline.through(np.stack([centre + crest, np.log(width)], axis=1).reshape(shape)),

@@ -25,7 +25,7 @@ ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
-DIED = "A sampling process died. Free some memory and retry."
+DIED = "A sampling process died. Unless it said why above, free some memory and retry."
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def worker(module: str) -> Iterator[Worker]:
     """It imports `module` while it waits for its first order, and ends with its caller."""
     command = [sys.executable, "-P", "-c", f"import {__name__} as it; it.serve({module!r})"]
     pipe = subprocess.PIPE
-    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | ONE_THREAD)
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
     try:
         yield Worker(*cast("tuple[IO[bytes], IO[bytes]]", (child.stdin, child.stdout)))
     finally:

@@ -34,3 +34,13 @@ def test_the_fit_starts_again_without_a_caught_session(monkeypatch):
     assert fit.sessions["omega"].isna().tolist() == [False, False, True, False]
     assert fit.posterior["posterior"].sizes["session"] == 3
     assert fit.converged
+
+
+def test_a_caught_session_stays_if_its_group_cannot_spare_it(monkeypatch):
+    layout, random = Layout.of(4, 1, groups=True), np.random.default_rng(0)
+    trials = played_trials(layout, layout.draw(random)[1], 40, random).assign(condition="main")
+    fits = layout.keys.assign(condition="main", scale_low=0, scale_high=100, circular=0)
+    monkeypatch.setattr(condition, "caught_on_spikes", lambda *_: [1])
+    for predictors, stays in ((layout.predictors, True), (pd.DataFrame(), False)):
+        whole = condition.prepare(trials, fits, predictors, "exchangeable")
+        assert (condition._without_spikes(whole, None) is None) == stays

@@ -39,10 +39,10 @@ def test_a_full_history_keeps_even_draws_from_after_warm_up(n_sweeps, second_war
     history = history_of(np.arange(1.0, n_sweeps + 1), second_warm_up=second_warm_up)
     kept = history.draws().between[0, :, 0]
     assert history.is_full == (n_sweeps >= (second_warm_up or WARM_UP) + DRAWS)
+    assert len(kept) == DRAWS
     if history.is_full:
-        assert len(kept) == DRAWS
         assert kept[0] > max(history.warm_up, n_sweeps / 10)
-    assert 0 < np.diff(kept).max() <= 2 * np.diff(kept).min()
+        assert 0 < np.diff(kept).max() <= 2 * np.diff(kept).min()
 
 
 def test_draws_undo_the_tilt():
