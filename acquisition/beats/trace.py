@@ -153,7 +153,7 @@ def _wavelet(rate_hz: float) -> tuple[Floats, ...]:
 @lru_cache(maxsize=4)
 def _hum_filter(rate_hz: float, dense_hz: float) -> Floats:
     first, second = (_one_cycle(dense_hz / _alias_hz(hz, rate_hz)) for hz in MAINS_HZ)
-    return np.convolve(first, second)
+    return np.asarray(np.convolve(first, second), float)
 
 
 def _one_cycle(samples: float) -> Floats:
