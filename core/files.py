@@ -58,6 +58,10 @@ def write_cells(path: Path, columns: Mapping[str, Iterable[str]]) -> None:
     write_text(path, text.getvalue())
 
 
+def number_cell(value: float) -> str:
+    return f"{value:.10g}"
+
+
 @lru_cache(maxsize=1024)
 def text_cell(text: str) -> str:
     """On one line, and never a formula to a spreadsheet."""
@@ -65,7 +69,7 @@ def text_cell(text: str) -> str:
 
 
 def _cells(column: pd.Series) -> list[str]:
-    shown = "{:.10g}".format if column.dtype.kind == "f" else str
+    shown = number_cell if column.dtype.kind == "f" else str
     held = zip(column.tolist(), column.isna().tolist(), strict=True)
     cells = [MISSING if missing else shown(value) for value, missing in held]
     return [*map(text_cell, cells)] if column.dtype.kind == "O" else cells

@@ -10,7 +10,7 @@ from pulseprior.acquisition.beats import find_heartbeats, heart_summary
 from pulseprior.acquisition.readers import describe, read_recording, require_channel
 from pulseprior.acquisition.readers.channels import Ask
 from pulseprior.errors import UserError, not_a_file
-from pulseprior.files import write_cells
+from pulseprior.files import number_cell, write_cells
 
 _COLUMNS = ["onset", "ectopic", "bad_signal"]
 _LISTED = 10
@@ -31,7 +31,7 @@ def write_beats(
         )
     doubtful = found.touches_bad(found.times_s, found.times_s).astype(int)
     values = [(found.times_s - ecg.start_s).round(6), found.ectopic.astype(int), doubtful]
-    cells = ([f"{value:.10g}" for value in column.tolist()] for column in values)
+    cells = (map(number_cell, column.tolist()) for column in values)
     write_cells(out, dict(zip(_COLUMNS, cells, strict=True)))
     rate_bpm = heart_summary(found, ecg.start_s, ecg.end_s).heart_rate_bpm
     lines = [
